@@ -1,0 +1,1 @@
+"""What the Pi runs: samples in, verdicts out."""

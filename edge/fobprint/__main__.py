@@ -1,0 +1,3 @@
+from fobprint.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Thin commands. Each module has `add_arguments(parser)` and `run(args) -> int`."""

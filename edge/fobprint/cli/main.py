@@ -1,0 +1,81 @@
+"""The `fobprint` command: picks one sub-command and imports that one alone."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from fobprint.errors import FobprintError
+
+Commands = dict[str, tuple[str, str]]  # name: module, summary
+
+COMMANDS: Commands = {
+    "inspect": ("fobprint.cli.inspect", "list the presses in recordings"),
+    "verify": ("fobprint.cli.verify", "give one verdict per press in recordings"),
+    "capture": ("fobprint.cli.capture", "record labelled presses as SigMF"),
+    "enroll": ("fobprint.cli.enroll", "add a fob, or more presses of one, to a model"),
+    "revoke": ("fobprint.cli.revoke", "stop accepting a fob"),
+    "run": ("fobprint.cli.run", "watch a radio, recording or pipe and report verdicts"),
+    "monitor": ("fobprint.cli.monitor", "watch a fleet"),
+    "doctor": ("fobprint.cli.doctor", "check radio, model, broker and speed on this device"),
+}
+
+
+def _all_commands() -> Commands:
+    from importlib.metadata import entry_points  # slow to import, and the Pi's commands skip it
+
+    commands = dict(COMMANDS)
+    for entry in entry_points(group="fobprint.commands"):
+        commands |= entry.load()
+    return commands
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fobprint",
+        description="Tell a real key fob from a clone, replay or relay by its radio.",
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    if chosen not in COMMANDS:
+        from importlib.metadata import version
+
+        parser.add_argument("--version", action="version", version=version("fobprint"))
+    for name, (module_name, summary) in (
+        COMMANDS if chosen in COMMANDS else _all_commands()
+    ).items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = importlib.import_module(module_name)
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+    return parser
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return f"this command needs {error.name}: install fobprint with its [train] extra"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # The matrices are small: a pool of BLAS threads would only spin and drain the battery.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from fobprint.cli.terminal import warn
+
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = _parser(arguments[0] if arguments else None).parse_args(arguments)
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (FobprintError, OSError, ModuleNotFoundError) as error:
+        warn(_explain(error))
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,1 @@
+"""Scorers and the open-set gate. No I/O."""

@@ -1,0 +1,1 @@
+"""Finding presses in a stream of samples."""

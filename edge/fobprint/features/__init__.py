@@ -1,0 +1,1 @@
+"""Measurements of one press, shared by the trainer and the Pi."""

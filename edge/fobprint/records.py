@@ -1,0 +1,120 @@
+"""The frozen values that flow from source to sink: Block -> Press -> Finding -> Verdict."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Complexes = NDArray[np.complexfloating[Any, Any]]
+Ints = NDArray[np.signedinteger[Any]]
+Flags = NDArray[np.bool_]
+
+Modulation = Literal["ook", "fsk"]
+ModelKind = Literal["cnn", "lr", "mda", "svm"]
+Outcome = Literal["accept", "reject", "unrelated", "unsure"]
+
+CHANNEL_RATE_HZ = 250_000
+LEAD_IN_S = 0.004
+SPAN_S = 0.150
+SILENCE_S = 0.050
+
+
+class SampleFormat(NamedTuple):
+    dtype: str
+    zero: float
+    full_scale: float
+
+
+SAMPLE_FORMATS = {
+    "cs8": SampleFormat("i1", 0.0, 128.0),
+    "cu8": SampleFormat("u1", 127.5, 128.0),
+    "cs16": SampleFormat("<i2", 0.0, 32768.0),
+    "cf32": SampleFormat("<f4", 0.0, 1.0),
+}
+
+
+class RadioSettings(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How a receiver was, or is to be, set. None means unknown, or the driver's default."""
+
+    sample_rate_hz: float
+    center_hz: float
+    driver: str | None = None
+    serial: str | None = None
+    gains_db: dict[str, float] | None = None  # by the driver's name for each stage
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Consecutive samples as the source stores them. The source never writes to `iq` again."""
+
+    iq: NDArray[Any]  # (n, 2), contiguous, of the dtype that `sample_format` names
+    index: int  # of the first sample, counted from the start of the stream
+    sample_rate_hz: float
+    center_hz: float
+    sample_format: str
+    gap: bool = False  # samples were lost just before this block
+
+
+@dataclass(frozen=True, slots=True)
+class Press:
+    """The judged span of one transmission, at CHANNEL_RATE_HZ with its carrier at 0 Hz."""
+
+    iq: NDArray[np.int16]  # (n, 2); Q13, scaled so that the on-level is 1
+    lead: int  # samples of `iq` before the first edge: LEAD_IN_S, or all that the stream had
+    start_s: float  # of the first edge, from the start of the stream
+    duration_s: float
+    carrier_hz: float  # absolute; for FSK, midway between the tones
+    center_hz: float  # where the receiver was tuned
+    modulation: Modulation
+    deviation_hz: float  # half the tone spacing; 0 for OOK
+    level_dbfs: float
+    snr_db: float  # on-power over the noise in a band of 2 / shortest pulse
+    noise: float  # power per sample of `iq`, with the on-power as 1
+    clipped: float  # share of the on-samples that were at full scale
+    runs: NDArray[np.int32]  # (m, 3): first sample, end sample and tone of each pulse
+    flaw: str | None = None  # why it cannot be judged: `sample_gap`, `collision`, ...
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    """One kind of evidence. It fails when its score is under its limit."""
+
+    score: float
+    limit: float
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    """What one model makes of one press. The same samples always give the same finding."""
+
+    verdict: Outcome
+    reason: str
+    fob: str | None
+    nearest: str | None
+    score: float | None
+    threshold: float | None
+    evidence: dict[str, Evidence]
+    start_s: float
+    duration_s: float
+    carrier_hz: float
+    level_dbfs: float
+    snr_db: float
+    modulation: Modulation
+    model: str
+    model_kind: ModelKind
+
+
+class Verdict(Finding, frozen=True, kw_only=True):
+    """A finding with its place and time: the message that users receive."""
+
+    schema: int = 1
+    id: str
+    node: str
+    time: str
+    boot_id: str
+    seq: int
+    uptime_s: float
+    clock_synced: bool
+    repeat_of: str | None
+    source: str

@@ -1,0 +1,1 @@
+"""The on-device loop and what keeps it alive."""

@@ -1,0 +1,1 @@
+"""The workstation: simulation, training, reports and deployment."""

@@ -1,0 +1,1 @@
+"""Fitting the learned projections and exporting them as integers."""
