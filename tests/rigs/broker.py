@@ -1,0 +1,173 @@
+"""A real mosquitto on loopback, a subscriber to see what arrives, and a link that can fail.
+
+with Broker(need("mosquitto")) as broker, broker.listen("fobprint/+/verdict") as heard:
+    ...  # publish to broker.url
+    verdicts = heard.wait_for(3)
+"""
+
+import contextlib
+import json
+import os
+import pwd
+import select
+import shutil
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import paho.mqtt.client as paho
+
+HOST = "127.0.0.1"
+
+
+def until(condition, timeout_s=30.0):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {timeout_s} s"
+        time.sleep(0.01)
+    return value
+
+
+def free_port():
+    with socket.create_server((HOST, 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool
+    arrived_s: float  # on the monotonic clock
+
+
+class Listener(contextlib.AbstractContextManager):
+    """Subscribed when made. Its session persists, so it misses nothing over a broker's restart."""
+
+    def __init__(self, port, topic):
+        self.messages = []
+        subscribed = threading.Event()
+        self.client = paho.Client(
+            paho.CallbackAPIVersion.VERSION2, os.urandom(8).hex(), clean_session=False
+        )
+        self.client.on_subscribe = lambda *_: subscribed.set()
+        self.client.on_message = lambda _client, _data, message: self.messages.append(
+            Message(message.topic, message.payload, message.retain, time.monotonic())
+        )
+        self.client.reconnect_delay_set(1, 1)
+        self.client.connect(HOST, port)
+        self.client.subscribe(topic, qos=1)
+        self.client.loop_start()
+        assert subscribed.wait(30)
+
+    def on(self, leaf=""):
+        return [message for message in list(self.messages) if message.topic.endswith(leaf)]
+
+    def json(self, leaf=""):
+        return [json.loads(message.payload) for message in self.on(leaf)]
+
+    def wait_for(self, count, leaf="", timeout_s=30.0):
+        """The JSON on topics that end in `leaf`, once there are `count` such messages."""
+        until(lambda: len(self.on(leaf)) >= count, timeout_s)
+        return self.json(leaf)
+
+    def publish(self, topic, payload, retain=False):
+        self.client.publish(topic, payload, qos=1, retain=retain).wait_for_publish(30)
+
+    def __exit__(self, *_):
+        self.client.disconnect()
+        self.client.loop_stop()
+
+
+class Broker(contextlib.AbstractContextManager):
+    """`port` is open to all. `guarded` is the configuration of a second one, `guarded_port`."""
+
+    def __init__(self, program="mosquitto", guarded=None):
+        self.program = program
+        self.port, self.guarded_port = free_port(), free_port()
+        self.url = f"mqtt://{HOST}:{self.port}"
+        self.folder = Path(tempfile.mkdtemp(prefix="mosquitto-"))
+        self.log = self.folder / "log"
+        lines = [
+            f"user {pwd.getpwuid(os.getuid()).pw_name}",  # root would else become `mosquitto`
+            "per_listener_settings true",
+            "set_tcp_nodelay true",
+            "max_queued_messages 0",
+            "persistence true",
+            f"persistence_location {self.folder}/",
+        ]
+        if guarded is not None:
+            lines += [f"listener {self.guarded_port} {HOST}", guarded]
+        lines += [f"listener {self.port} {HOST}", "allow_anonymous true"]
+        (self.folder / "conf").write_text("\n".join(lines) + "\n")
+        self.start()
+
+    def start(self):
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen([self.program, "-c", self.folder / "conf"], stderr=log)
+        until(self._listening)
+
+    def _listening(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex((HOST, self.port)) == 0
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(30)
+
+    def listen(self, topic="fobprint/#"):
+        return Listener(self.port, topic)
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Link(contextlib.AbstractContextManager):
+    """A TCP relay to `port`. While `flowing` is clear it reads nothing and closes nothing."""
+
+    def __init__(self, port):
+        self._target = port
+        self._server = socket.create_server((HOST, 0))
+        self.port = self._server.getsockname()[1]
+        self.url = f"mqtt://{HOST}:{self.port}"
+        self.flowing = threading.Event()
+        self.flowing.set()
+        self._peers = {}
+        self._open = True
+        self._thread = threading.Thread(target=self._relay, daemon=True)
+        self._thread.start()
+
+    def _relay(self):
+        while self._open:
+            ready = select.select([self._server, *self._peers], [], [], 0.02)[0]
+            if not self.flowing.is_set():
+                time.sleep(0.02)
+                continue
+            for end in ready:
+                if end is self._server:
+                    near, far = end.accept()[0], socket.create_connection((HOST, self._target))
+                    self._peers |= {near: far, far: near}
+                elif end in self._peers:
+                    self._pass_on(end)
+
+    def _pass_on(self, end):
+        with contextlib.suppress(OSError):
+            if data := end.recv(65536):
+                self._peers[end].sendall(data)
+                return
+        other = self._peers.pop(end)
+        del self._peers[other]
+        end.close()
+        other.close()
+
+    def __exit__(self, *_):
+        self._open = False
+        self._thread.join()
+        for end in (self._server, *self._peers):
+            end.close()
