@@ -1,0 +1,165 @@
+"""Cepstral coefficients of a window of IQ samples: GFCC, MFCC, IMFCC, BFCC or LFCC.
+
+    in    (n, 2) int16 in dsp.fixed.SAMPLES, with the carrier near 0 Hz
+          c = DCT(compress(bank . |FFT(hamming . frame(x[n] - a x[n-1]))|^2))
+    out   (frames, coefficients) int16 in `recipe.format`
+
+The number of frames is fixed, so their length follows that of the window.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from fobprint.dsp.fixed import SAMPLES, Q
+from fobprint.features.filterbanks import BANKS, Bank, channel_bank
+from fobprint.features.stages import Handoff, unrounded
+from fobprint.records import Complexes, Floats
+
+MIN_SAMPLES = 128
+MIN_FRAME = 64
+# Enough for the narrowest gammatone filters to peak in separate bins, which keeps full rank.
+BINS_PER_FILTER = 16
+# -90 dB of the on-level: digital silence has no logarithm.
+ENERGY_FLOOR = 1e-9
+
+EMPHASISED = Q(16, 12)
+FRAMED = Q(16, 12)
+SPECTRUM = Q(32, 27)
+POWER = Q(64, 54)
+ENERGIES = Q(64, 54)
+ROOTS, ROOT_CEPSTRA = Q(16, 12), Q(16, 10)
+LOGS, LOG_CEPSTRA = Q(16, 10), Q(16, 7)
+
+
+class CepstrumRecipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The default is the paper's 21 x 50 GFCC."""
+
+    bank: Bank = "gammatone"
+    frames: int = 21
+    coefficients: int = 50
+    filters: int = 64
+    pre_emphasis: float = 0.97
+
+    def __post_init__(self) -> None:
+        """msgspec reports a ValueError from here as a fault in the file that it is reading."""
+        if self.bank not in BANKS:
+            raise ValueError(f"bank must be one of {', '.join(BANKS)}")
+        limits = {
+            "frames": (8, 64),
+            "filters": (16, 128),
+            "coefficients": (8, self.filters),
+            "pre_emphasis": (0, 1),
+        }
+        for name, (low, high) in limits.items():
+            if not low <= getattr(self, name) <= high:
+                raise ValueError(f"{name} must be from {low} to {high}")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.frames, self.coefficients
+
+    @property
+    def format(self) -> Q:
+        return ROOT_CEPSTRA if self.bank == "gammatone" else LOG_CEPSTRA
+
+
+class Framing(NamedTuple):
+    count: int
+    length: int
+    hop: int
+    fft_size: int
+
+
+def cepstra(
+    iq: NDArray[np.int16], recipe: CepstrumRecipe, *, handoff: Handoff = unrounded
+) -> NDArray[np.int16]:
+    """`handoff=Q.round` rounds to each stage's format, as a fixed-point device would."""
+    framing = framing_for(len(iq), recipe)
+    bank = channel_bank(recipe.bank, recipe.filters, framing.fft_size)
+    values = cepstra_of(SAMPLES.complex(np.ascontiguousarray(iq)), recipe, framing, bank, handoff)
+    return recipe.format.quantize(values).astype(np.int16, copy=False)
+
+
+def framing_for(samples: int, recipe: CepstrumRecipe) -> Framing:
+    """Frames that span the window and overlap by about half, or by more in a short window."""
+    if samples < MIN_SAMPLES:
+        raise ValueError(f"cepstra need {MIN_SAMPLES} samples or more, not {samples}")
+    length = _round_size(max(MIN_FRAME, 2 * samples // (recipe.frames + 1)))
+    hop = (samples - length) // (recipe.frames - 1)
+    fft_size = max(length, _round_size(BINS_PER_FILTER * recipe.filters))
+    return Framing(recipe.frames, length, hop, fft_size)
+
+
+def cepstra_of(
+    signal: Complexes,
+    recipe: CepstrumRecipe,
+    framing: Framing,
+    bank: Floats,
+    handoff: Handoff = unrounded,
+) -> Floats:
+    """The stages themselves, for any framing and any (filters, fft_size) bank."""
+    values = handoff(EMPHASISED, _emphasise(signal, recipe.pre_emphasis))
+    values = handoff(FRAMED, _frame(values, framing))
+    values = handoff(SPECTRUM, _spectrum(values, framing.fft_size))
+    values = handoff(POWER, _power(values))
+    values = handoff(ENERGIES, values @ bank.T * _energy_gain(framing))
+    if recipe.bank == "gammatone":
+        values = handoff(ROOTS, np.cbrt(values))
+    else:
+        values = handoff(LOGS, np.log(np.maximum(values, np.float32(ENERGY_FLOOR))))
+    return values @ _cosines(len(bank), recipe.coefficients)
+
+
+def _round_size(size: int) -> int:
+    """Down to 4, 5, 6 or 7 times a power of two: quick to transform, and few tables to cache."""
+    spare_bits = size.bit_length() - 3
+    return size >> spare_bits << spare_bits
+
+
+def _emphasise(signal: Complexes, coefficient: float) -> Complexes:
+    emphasised = np.empty_like(signal)
+    emphasised[0] = signal[0]
+    np.multiply(signal[:-1], np.float32(-coefficient), out=emphasised[1:])
+    emphasised[1:] += signal[1:]
+    return emphasised
+
+
+def _frame(signal: Complexes, framing: Framing) -> Complexes:
+    windows = np.lib.stride_tricks.sliding_window_view(signal, framing.length)
+    frames: Complexes = windows[:: framing.hop][: framing.count] * _hamming(framing.length)
+    return frames
+
+
+def _spectrum(frames: Complexes, fft_size: int) -> Complexes:
+    # Unscaled, numpy 2 takes a float64 detour that is several times slower. numpy 1 always does.
+    return np.fft.fft(frames, fft_size, norm="forward").astype(np.complex64, copy=False)
+
+
+def _power(spectrum: Complexes) -> Floats:
+    magnitude: Floats = np.abs(spectrum)
+    magnitude *= magnitude
+    return magnitude
+
+
+@lru_cache(maxsize=64)
+def _energy_gain(framing: Framing) -> np.float32:
+    """Makes the bins of a frame add up to its mean power, whatever its length and padding."""
+    return np.float32(framing.fft_size / np.sum(np.abs(_hamming(framing.length)) ** 2))
+
+
+@lru_cache(maxsize=16)
+def _hamming(length: int) -> Complexes:
+    return np.hamming(length).astype(np.complex64)  # a real one would be cast on every use
+
+
+@lru_cache(maxsize=16)
+def _cosines(filters: int, coefficients: int) -> Floats:
+    """(filters, coefficients): the orthonormal DCT-II."""
+    angles = np.pi / filters * np.outer(np.arange(filters) + 0.5, np.arange(coefficients))
+    cosines = np.cos(angles)
+    table: Floats = (cosines / np.linalg.norm(cosines, axis=0)).astype(np.float32)
+    return table
