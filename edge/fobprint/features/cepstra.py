@@ -68,7 +68,7 @@ class CepstrumRecipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Framing(NamedTuple):
-    count: int
+    frames: int
     length: int
     hop: int
     fft_size: int
@@ -130,7 +130,7 @@ def _emphasise(signal: Complexes, coefficient: float) -> Complexes:
 
 def _frame(signal: Complexes, framing: Framing) -> Complexes:
     windows = np.lib.stride_tricks.sliding_window_view(signal, framing.length)
-    frames: Complexes = windows[:: framing.hop][: framing.count] * _hamming(framing.length)
+    frames: Complexes = windows[:: framing.hop][: framing.frames] * _hamming(framing.length)
     return frames
 
 

@@ -123,7 +123,7 @@ def _within_classes(z: Floats, classes: Ints, means: Floats, seed: int) -> tuple
 
 def _leading(weights: Floats, z: Floats, count: int) -> _Fitted:
     # R gives the same distances between outputs as the weights do, with no more rows than features.
-    r = np.linalg.qr(weights, mode="r")
+    r = np.asarray(np.linalg.qr(weights, mode="r"))
     variances, axes = np.linalg.eigh(r @ (z.T @ z) @ r.T)
     best = np.flatnonzero(variances > variances[-1] * 1e-10)[::-1][:count]
     return _Fitted(axes[:, best].T @ r, np.zeros(len(best)), Rule.NEAREST_MEAN)
