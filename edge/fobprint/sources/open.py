@@ -1,0 +1,34 @@
+"""SOURCE, as the user types it, to an open Source."""
+
+import importlib
+
+from fobprint.errors import RadioError
+from fobprint.records import RadioSettings
+from fobprint.sources import usb
+from fobprint.sources.base import NO_OVERRIDES, Overrides, Source
+from fobprint.sources.live import Driver, LiveSource
+from fobprint.sources.recording import open_recording
+from fobprint.sources.tuning import driver_of, is_radio, settle
+
+
+def open_source(
+    spec: str, overrides: Overrides = NO_OVERRIDES, radio: RadioSettings | None = None
+) -> Source:
+    """`radio` is what to ask of a radio, and `overrides` beat it. A recording ignores `radio`."""
+    if not is_radio(spec):
+        return open_recording(spec, overrides)
+    scheme, _, address = spec.partition(":")
+    try:
+        wanted = settle(spec, overrides, radio)
+        # Each scheme is a module of this package that offers `connect`.
+        module = importlib.import_module(f"fobprint.sources.{scheme}")
+        try:
+            driver: Driver = module.connect(address, wanted)
+        except RadioError as error:
+            raise RadioError("; ".join([str(error), *usb.obstacles(driver_of(spec))])) from error
+        if overrides.sample_format not in (None, driver.sample_format):
+            driver.close()
+            raise RadioError(f"delivers {driver.sample_format}: leave out --format")
+    except RadioError as error:
+        raise RadioError(f"{spec}: {error}") from error
+    return LiveSource(spec, driver)

@@ -1,0 +1,49 @@
+"""Why a USB radio would not open, as far as Linux tells: who holds it, or who may not use it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_PRODUCTS = {
+    "hackrf": {("1d50", "6089"), ("1d50", "604b"), ("1d50", "cc15")},
+    "rtlsdr": {("0bda", "2838"), ("0bda", "2832")},
+}
+
+
+def obstacles(driver: str, root: Path = Path("/")) -> list[str]:
+    """One phrase for each thing that keeps this process from a plugged-in radio of this kind."""
+    found: list[str] = []
+    for device in sorted(root.glob("sys/bus/usb/devices/*")):
+        with suppress(OSError):  # an interface, or a device that has just gone
+            vendor, product, bus, number = (
+                (device / name).read_text().strip()
+                for name in ("idVendor", "idProduct", "busnum", "devnum")
+            )
+            if (vendor, product) in _PRODUCTS.get(driver, ()):
+                node = root / f"dev/bus/usb/{int(bus):03}/{int(number):03}"
+                found += _obstacles(device, node, root)
+    return found
+
+
+def _obstacles(device: Path, node: Path, root: Path) -> Iterator[str]:
+    if not os.access(node, os.R_OK | os.W_OK):
+        yield f"this user may not open {node}: install the radio's udev rules and join plugdev"
+    holders = list(_holders(node, root))
+    if holders:
+        yield f"it is held by {' and '.join(holders)}"
+    for module in sorted({link.readlink().name for link in device.glob("*:*/driver")}):
+        if module != "usbfs":
+            yield f"the kernel's {module} driver holds it: blacklist that module"
+        elif not holders:
+            yield (
+                "another user's program holds it, such as the fobprint service: "
+                f"`sudo fuser -v {node}` names it"
+            )
+
+
+def _holders(node: Path, root: Path) -> Iterator[str]:
+    for process in sorted(root.glob("proc/[0-9]*")):
+        with suppress(OSError):  # another user's, or it has just ended
+            if any(os.path.realpath(fd) == str(node) for fd in (process / "fd").iterdir()):
+                yield f"{(process / 'comm').read_text().strip()} (process {process.name})"
