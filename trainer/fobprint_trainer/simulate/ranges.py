@@ -1,0 +1,165 @@
+"""What differs between models, units, sessions and presses. docs/simulator.md gives the sources.
+
+A trait's offset d is the sum of a draw for the unit, one for the session, one for the press, and
+the unit's slopes times the change of temperature and battery. Then
+
+    value = typical + d                        where `floor` is None
+    value = typical * exp(d) + floor * d       otherwise
+"""
+
+import math
+from typing import Literal, NamedTuple
+
+Radio = Literal["saw-ook", "crystal-ook", "crystal-fsk", "pll-fsk"]
+Clock = Literal["rc", "trimmed-rc", "shared"]
+
+ROOM_C = 20.0
+FRESH_V = 3.0
+SLOPE_SPREAD = 0.35  # of a unit's slopes about its model's
+BINNED_SIGMAS = 2.5  # parts further out than this fail the factory's test
+
+
+class Traits(NamedTuple):
+    """One transmitter during one press."""
+
+    carrier_ppm: float = 0.0
+    clock_ppm: float = 0.0  # positive is fast
+    width_bias_us: float = 0.0  # added to each pulse, or to each high tone
+    jitter_us: float = 0.0
+    rise_us: float = 5.0  # 10 to 90%
+    fall_us: float = 5.0
+    kick_rad: float = 0.0  # the fast part of the turn-on phase, which may ring
+    kick_us: float = 10.0
+    kick_ring: float = 0.0  # radians of ringing per time constant
+    pull_rad: float = 0.0  # the slow part, as the supply settles
+    pull_us: float = 100.0
+    sag: float = 0.0  # extra amplitude at turn-on, gone with `pull_us`
+    warm_up_hz: float = 0.0  # the carrier starts this far from where it settles
+    warm_up_ms: float = 50.0
+    droop: float = 0.0  # amplitude lost with `warm_up_ms`
+    duty_hz: float = 0.0  # the carrier moves this far between no load and full load
+    duty_ms: float = 5.0
+    wander_hz: float = 0.0  # rms, from the hand
+    linewidth_hz: float = 0.0
+    leak: float = 0.0  # amplitude between pulses
+    deviation_hz: float = 0.0
+    shift_us: float = 2.0  # 1 / natural frequency of a change of tone
+    shift_damping: float = 0.7
+    creep: float = 0.0  # the share of a change of tone that arrives late
+    creep_us: float = 50.0
+    tone_tilt: float = 0.0  # amplitude of the high tone over the low one, less 1
+
+
+class Range(NamedTuple):
+    typical: float  # of the named designs
+    low: float  # random designs lie between these two
+    high: float
+    unit: float  # standard deviations of d
+    session: float
+    press: float
+    per_c: float = 0.0  # slopes of d
+    per_v: float = 0.0
+    floor: float | None = 0.0
+
+    def value(self, offset: float) -> float:
+        if self.floor is None:
+            return self.typical + offset
+        return self.typical * math.exp(offset) + self.floor * offset
+
+
+def _component(typical: float, low: float, high: float, floor: float = 0.0) -> Range:
+    """Set by resistors, capacitors and a chip's process corner."""
+    return Range(typical, low, high, 0.12, 0.025, 0.02, 0.002, -0.1, floor)
+
+
+def _transistor(typical: float, low: float, high: float, floor: float = 0.0) -> Range:
+    """Set by the gain of one transistor, whose load is the antenna and the hand around it."""
+    return Range(typical, low, high, 0.3, 0.06, 0.05, 0.002, 0.15, floor)
+
+
+_EVERY_RADIO = {
+    "jitter_us": Range(0.2, 0.05, 1.0, 0.1, 0.1, 0.1),
+    "warm_up_ms": _component(60, 20, 200),
+    "droop": Range(0.02, 0.003, 0.08, 0.2, 0.3, 0.1, -0.015, -1.0),
+    "duty_ms": _component(6, 2, 20),
+    "linewidth_hz": Range(1.0, 0.3, 2.5, 0.15, 0.1, 0.1),
+}
+_CRYSTAL = _EVERY_RADIO | {
+    "carrier_ppm": Range(0, 0, 0, 9.0, 0.3, 0.1, -0.25, 0.5, None),
+    "rise_us": _component(4, 2, 15),
+    "fall_us": _component(3, 2, 10),
+    "kick_us": _component(12, 5, 30),
+    "kick_ring": _component(0.8, 0, 2),
+    "pull_us": _component(70, 30, 150),
+    "sag": _component(0.02, -0.05, 0.1, 0.02),
+    "warm_up_hz": Range(-120, -300, 150, 0.3, 0.1, 0.07, 0.002, -0.3, 20),
+    "duty_hz": Range(40, -100, 100, 0.3, 0.1, 0.07, 0.002, -0.3, 10),
+    "wander_hz": Range(8, 2, 30, 0.1, 0.3, 0.3),
+}
+_FSK = _CRYSTAL | {
+    "kick_rad": _component(1.5, -4, 4, 0.2),
+    "pull_rad": _component(0.2, -0.5, 0.5, 0.1),
+    "creep_us": _component(60, 20, 120),
+}
+
+RADIOS: dict[Radio, dict[str, Range]] = {
+    "saw-ook": _EVERY_RADIO
+    | {
+        "carrier_ppm": Range(0, 0, 0, 75.0, 7.0, 4.5, 0.0, 5.0, None),
+        "width_bias_us": Range(-8, -30, 5, 3.5, 0.7, 0.6, -0.03, 3.0, None),
+        "rise_us": Range(7, 2, 25, 0.2, 0.05, 0.04, 0.002, -0.2),
+        "fall_us": Range(9, 2, 22, 0.2, 0.05, 0.04, 0.001, 0.0),
+        "kick_rad": _transistor(0.7, -2, 3, 0.1),
+        "kick_us": _component(6, 3, 30),
+        "kick_ring": _component(0.2, 0, 1.2),
+        "pull_rad": _transistor(0.4, -1.5, 1.5, 0.1),
+        "pull_us": _component(80, 30, 160),
+        "sag": _transistor(0.03, -0.08, 0.2, 0.02),
+        "warm_up_hz": Range(500, -600, 3000, 0.5, 0.2, 0.2, 0.002, -0.3, 40),
+        "duty_hz": Range(-600, -3000, 500, 0.5, 0.1, 0.07, 0.002, -0.3, 40),
+        "wander_hz": Range(400, 30, 4000, 0.1, 0.4, 0.4),
+    },
+    "crystal-ook": _CRYSTAL
+    | {
+        "width_bias_us": Range(-3, -12, 4, 1.0, 0.2, 0.15, -0.01, 1.0, None),
+        "kick_rad": _component(0.3, -2, 2, 0.1),
+        "pull_rad": _component(0.12, -0.5, 0.5, 0.1),
+        "leak": _component(3e-4, 1e-4, 2e-3),
+    },
+    "crystal-fsk": _FSK
+    | {
+        "width_bias_us": Range(-2, -5, 2, 0.4, 0.1, 0.1, 0.005, 0.2, None),
+        "deviation_hz": Range(30e3, 15e3, 45e3, 0.05, 0.002, 0.001, 2e-4, 0.005),
+        "shift_us": _component(1.8, 1.2, 4),
+        "shift_damping": _component(0.25, 0.12, 0.7),
+        "creep": _component(0.06, 0.01, 0.12),
+        "tone_tilt": _component(0.02, -0.05, 0.05, 0.05),
+    },
+    # A synthesiser divides its deviation from the crystal, so units hardly differ in it.
+    "pll-fsk": _FSK
+    | {
+        "width_bias_us": Range(0, -1, 1, 0.15, 0.05, 0.05, 0.002, 0.1, None),
+        "deviation_hz": Range(20e3, 3e3, 40e3, 2e-4, 1e-4, 1e-4),
+        "shift_us": _component(5, 2, 12),
+        "shift_damping": _component(0.65, 0.4, 0.9),
+        "creep": _component(0.005, 0.001, 0.02),
+        "tone_tilt": _component(0.005, -0.02, 0.02, 0.03),
+    },
+}
+
+# A shared clock is the carrier's crystal, divided: it has no error of its own.
+CLOCKS: dict[Clock, dict[str, Range]] = {
+    "rc": {"clock_ppm": Range(0, 0, 0, 12_000, 500, 300, -150, 5000, None)},
+    "trimmed-rc": {"clock_ppm": Range(0, 0, 0, 2800, 100, 50, -50, 1000, None)},
+    "shared": {},
+}
+
+
+def saw_bend_ppm(temperature_c: float, turnover_c: float) -> float:
+    """A SAW resonator's parabola, as the change from room temperature."""
+    return -0.032 * ((temperature_c - turnover_c) ** 2 - (ROOM_C - turnover_c) ** 2)
+
+
+def crystal_bend_ppm(temperature_c: float) -> float:
+    """The cubic term of an AT-cut crystal; the linear term is the unit's own slope."""
+    return 1e-4 * (temperature_c - 25.0) ** 3
