@@ -1,0 +1,40 @@
+# Every target does its own set-up. docs/development.md describes them.
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
+
+.PHONY: help demo test test-slow lint bench lock setup
+
+help:
+	@echo "make demo       simulate fobs, train, and watch the verdicts"
+	@echo "make test       lint, then run the tests"
+	@echo "make test-slow  run the tests that make test leaves out"
+	@echo "make bench      run the benchmarks"
+	@echo "make lock       bring requirements/ in step with pyproject.toml"
+
+demo:
+	@scripts/setup demo
+	$(BIN)/fobprint demo
+
+setup:
+	@scripts/setup test
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: setup
+	$(PYTEST) -m slow $(ARGS)
+
+bench: setup
+	@set -e; for script in benchmarks/[!_]*.py; do echo "== $$script"; $(BIN)/python "$$script"; done
+
+lock:
+	@scripts/setup uv
+	UV=.tools/bin/uv scripts/lock $(ARGS)
