@@ -54,6 +54,8 @@ class Soapy:
                 "Python cannot import SoapySDR: apt install --no-install-recommends "
                 "python3-soapysdr, and create the environment with --system-site-packages"
             ) from None
+        # The binding cannot ask for a radio's native format, and every module offers cf32.
+        self.sample_format = "cs8" if wanted.driver in ("hackrf", "rtlsdr") else "cf32"
         self._describe = SoapySDR.errToStr
         SoapySDR.setLogLevel(SoapySDR.SOAPY_SDR_WARNING)
         try:
@@ -62,7 +64,6 @@ class Soapy:
             raise RadioError(f"cannot open it, or its module is not installed: {error}") from error
         try:
             self.radio = self._tune(wanted)
-            self.sample_format = self._format()
         except (RuntimeError, RadioError) as error:
             self.close()
             raise RadioError(str(error)) from error
@@ -97,12 +98,6 @@ class Soapy:
             gains_db={stage: device.getGain(*_RX, stage) for stage in stages}
             | (wanted.gains_db or {}),
         )
-
-    def _format(self) -> str:
-        """The native one, where its full scale is ours. Otherwise the module scales to cf32."""
-        name, full_scale = self._device.getNativeStreamFormat(*_RX)
-        known = SAMPLE_FORMATS.get(name.lower())
-        return str(name.lower()) if known and abs(known.full_scale - full_scale) <= 1 else "cf32"
 
     def stream(self, feed: Feed) -> None:
         rate_hz = self.radio.sample_rate_hz
