@@ -57,7 +57,8 @@ from fobprint_trainer.simulate.fobs import (
 )
 from fobprint_trainer.simulate.frames import Frame, Keying, pin_trace, reply
 from fobprint_trainer.simulate.receiver import Receiver, make_receiver
-from fobprint_trainer.simulate.scene import Arrival, Recording, Scene, Truth, record
+from fobprint_trainer.simulate.reception import Arrival, Truth
+from fobprint_trainer.simulate.scene import Recording, Scene, record
 
 __all__ = [
     "DESIGNS",

@@ -18,7 +18,7 @@ from fobprint_trainer.simulate.ranges import FRESH_V, ROOM_C, Traits
 from fobprint_trainer.simulate.repeater import Repeater
 
 HAND_RATES_HZ = (0.5, 6.0)
-HAND_FADING = 0.04  # rms change of amplitude
+HAND_FADING = (0.01, 0.2)  # rms change of amplitude
 ECHO_DELAYS_S = (10e-9, 150e-9)
 
 
@@ -130,7 +130,7 @@ def _load(on: Floats, lengths_s: Floats, tau_s: float) -> Floats:
 
 def _hand(times_s: Floats, rng: np.random.Generator) -> Floats:
     """A slow movement with an rms of 1."""
-    rates_hz = np.exp(rng.uniform(*np.log(HAND_RATES_HZ), (3, 1)))
+    rates_hz = np.array([[log_uniform(rng, *HAND_RATES_HZ)] for _ in range(3)])
     turns = rates_hz * times_s + rng.random((3, 1))
     movement: Floats = np.sin(2 * np.pi * turns).sum(axis=0) * math.sqrt(2 / 3)
     return movement
@@ -165,7 +165,8 @@ def send(
     cold = np.exp(-middles_s / (1e-3 * traits.warm_up_ms))
     drift_hz = traits.warm_up_hz * cold + traits.wander_hz * _hand(middles_s, rng)
     drift_hz += traits.duty_hz * _load(on, lengths_s, 1e-3 * traits.duty_ms)
-    gain = np.exp(traits.droop * (cold - 1) + HAND_FADING * _hand(middles_s, rng))
+    fading = log_uniform(rng, *HAND_FADING) * _hand(middles_s, rng)
+    gain = np.exp(traits.droop * (cold - 1) + fading)
     mean_hz = float(np.average(drift_hz, weights=on * lengths_s * (edges_s[:-1] < SPAN_S)))
     return Transmission(
         fob=fob,

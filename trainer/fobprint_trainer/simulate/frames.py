@@ -36,6 +36,10 @@ class Keying:
     edges_s: Floats
     levels: NDArray[np.int8]
 
+    def __post_init__(self) -> None:
+        # Every press of the same payload shares these arrays.
+        self.edges_s.flags.writeable = self.levels.flags.writeable = False
+
     @property
     def shortest_s(self) -> float:
         return float(np.diff(self.edges_s)[self.levels != OFF].min())

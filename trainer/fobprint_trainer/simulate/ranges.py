@@ -82,7 +82,6 @@ _EVERY_RADIO = {
     "warm_up_ms": _component(60, 20, 200),
     "droop": Range(0.02, 0.003, 0.08, 0.2, 0.3, 0.1, -0.015, -1.0),
     "duty_ms": _component(6, 2, 20),
-    "linewidth_hz": Range(1.0, 0.3, 2.5, 0.15, 0.1, 0.1),
 }
 _CRYSTAL = _EVERY_RADIO | {
     "carrier_ppm": Range(0, 0, 0, 9.0, 0.3, 0.1, -0.25, 0.5, None),
@@ -95,6 +94,7 @@ _CRYSTAL = _EVERY_RADIO | {
     "warm_up_hz": Range(-120, -300, 150, 0.3, 0.1, 0.07, 0.002, -0.3, 20),
     "duty_hz": Range(40, -100, 100, 0.3, 0.1, 0.07, 0.002, -0.3, 10),
     "wander_hz": Range(8, 2, 30, 0.1, 0.3, 0.3),
+    "linewidth_hz": Range(0.3, 0.05, 2.5, 0.15, 0.1, 0.1),
 }
 _FSK = _CRYSTAL | {
     "kick_rad": _component(1.5, -4, 4, 0.2),
@@ -118,11 +118,12 @@ RADIOS: dict[Radio, dict[str, Range]] = {
         "warm_up_hz": Range(500, -600, 3000, 0.5, 0.2, 0.2, 0.002, -0.3, 40),
         "duty_hz": Range(-600, -3000, 500, 0.5, 0.1, 0.07, 0.002, -0.3, 40),
         "wander_hz": Range(400, 30, 4000, 0.1, 0.4, 0.4),
+        "linewidth_hz": Range(1.0, 0.3, 2.5, 0.15, 0.1, 0.1),
     },
     "crystal-ook": _CRYSTAL
     | {
         "width_bias_us": Range(-3, -12, 4, 1.0, 0.2, 0.15, -0.01, 1.0, None),
-        "kick_rad": _component(0.3, -2, 2, 0.1),
+        "kick_rad": _component(0.9, -3, 3, 0.1),
         "pull_rad": _component(0.12, -0.5, 0.5, 0.1),
         "leak": _component(3e-4, 1e-4, 2e-3),
     },

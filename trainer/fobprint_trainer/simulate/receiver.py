@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fobprint.errors import ConfigError
 from fobprint.records import SAMPLE_FORMATS, Complexes
 from fobprint_trainer.simulate.chance import Seed, log_uniform, stream
-from fobprint_trainer.simulate.designs import BAND_HZ
+from fobprint_trainer.simulate.designs import BAND_HZ, Design
 from fobprint_trainer.simulate.fobs import Session
 from fobprint_trainer.simulate.ranges import ROOM_C, SLOPE_SPREAD, crystal_bend_ppm
 from fobprint_trainer.simulate.tones import tone
@@ -46,6 +46,15 @@ class Receiver:
             raise ConfigError(f"the rate must be 250k to 25.6M, not {self.sample_rate_hz:g}")
         if self.sample_format not in SAMPLE_FORMATS:
             raise ConfigError(f"the format must be one of {', '.join(SAMPLE_FORMATS)}")
+
+    def require_in_band(self, design: Design, channel: int) -> None:
+        channel_hz = design.channels_hz[channel]
+        if abs(channel_hz - self.center_hz) >= self.sample_rate_hz / 2:
+            raise ConfigError(
+                f"{design.name} sends on {channel_hz / 1e6:g} MHz, which a receiver at "
+                f"{self.center_hz / 1e6:g} MHz and {self.sample_rate_hz / 1e6:g} Msps cannot "
+                "hear: raise the rate or tune closer"
+            )
 
     def clock(self, session: Session) -> float:
         """Its true rate over the one that it reports."""
@@ -119,7 +128,7 @@ def make_receiver(
         tcxo=tcxo,
         dc=cmath.rect(log_uniform(rng, 0.001, 0.015), dc_turn),
         image=cmath.rect(10 ** (rng.uniform(-58, -35) / 20), image_turn),
-        linewidth_hz=log_uniform(rng, 0.3, 1.0),
+        linewidth_hz=log_uniform(rng, 0.05, 0.5),
         spurs=spurs if interference else (),
         bursts_per_s=2.0 if interference else 0.0,
     )

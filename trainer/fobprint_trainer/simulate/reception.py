@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fobprint.errors import ConfigError
 from fobprint.records import Complexes, Modulation
 from fobprint_trainer.simulate.chance import Seed, stream
 from fobprint_trainer.simulate.fobs import Transmission
@@ -49,12 +48,7 @@ class Truth:
 
 def truth_of(arrival: Arrival, receiver: Receiver, clock: float) -> Truth:
     sent, rate_hz = arrival.sent, receiver.sample_rate_hz
-    channel_hz = sent.fob.design.channels_hz[sent.channel]
-    if abs(channel_hz - receiver.center_hz) >= rate_hz / 2:
-        raise ConfigError(
-            f"{sent.fob.design.name} sends on {channel_hz / 1e6:g} MHz, which a receiver at "
-            f"{receiver.center_hz / 1e6:g} MHz and {rate_hz / 1e6:g} Msps cannot hear"
-        )
+    receiver.require_in_band(sent.fob.design, sent.channel)
     shortest_s = sent.keying.shortest_s
     return Truth(
         start_s=arrival.start_s,

@@ -17,8 +17,6 @@ from fobprint_trainer.simulate.hiss import STORED, Hiss
 from fobprint_trainer.simulate.receiver import Receiver
 from fobprint_trainer.simulate.reception import Arrival, Reception, Truth, on_air, truth_of
 
-__all__ = ["Arrival", "Recording", "Scene", "Truth", "record"]
-
 BLOCK = 131_072
 _PIECE = 8192  # samples rendered at once: the temporaries then stay in the cache
 
@@ -114,11 +112,12 @@ class Scene:
         self, block: range, heard: list[Reception], bursts: list[_Burst], rng: np.random.Generator
     ) -> NDArray[Any]:
         receiver, pieces = self.receiver, []
+        sources: list[Reception | _Burst] = [*heard, *bursts]
         power = max(receiver.noise_power - receiver.rounding_power, 0.0)
         for first in block[::_PIECE]:
             end = min(first + _PIECE, block.stop)
             samples = white_noise(rng, end - first, power)
-            for source in (*heard, *bursts):
+            for source in sources:
                 low, high = max(first, source.span.start), min(end, source.span.stop)
                 if low < high:
                     samples[low - first : high - first] += (

@@ -12,4 +12,5 @@ def tone(turns_per_sample: float, first: int, count: int, scale: complex = 1) ->
     rows = (first + _ROW * np.arange(-(-count // _ROW))) * turns_per_sample % 1
     coarse = (scale * np.exp(2j * np.pi * rows)).astype(np.complex64)
     fine = np.exp(2j * np.pi * turns_per_sample * np.arange(_ROW)).astype(np.complex64)
-    return (coarse[:, None] * fine).ravel()[:count]
+    table: Complexes = coarse[:, None] * fine
+    return table.ravel()[:count]
