@@ -15,14 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fobprint.dsp.fixed import SAMPLES, Q
-from fobprint.features.filterbanks import BANKS, Bank, channel_bank
+from fobprint.features.filterbanks import BANKS, BINS_PER_FILTER, Bank, channel_bank
 from fobprint.features.stages import Handoff, unrounded
 from fobprint.records import Complexes, Floats
 
 MIN_SAMPLES = 128
 MIN_FRAME = 64
-# Enough for the narrowest gammatone filters to peak in separate bins, which keeps full rank.
-BINS_PER_FILTER = 16
 # -90 dB of the on-level: digital silence has no logarithm.
 ENERGY_FLOOR = 1e-9
 
@@ -101,11 +99,11 @@ def cepstra_of(
     bank: Floats,
     handoff: Handoff = unrounded,
 ) -> Floats:
-    """The stages themselves, for any framing and any (filters, fft_size) bank."""
+    """The stages themselves, for any framing and any bank whose columns divide the FFT's bins."""
     values = handoff(EMPHASISED, _emphasise(signal, recipe.pre_emphasis))
     values = handoff(FRAMED, _frame(values, framing))
     values = handoff(SPECTRUM, _spectrum(values, framing.fft_size))
-    values = handoff(POWER, _power(values))
+    values = handoff(POWER, _power(values, bank.shape[1]))
     values = handoff(ENERGIES, values @ bank.T * _energy_gain(framing))
     if recipe.bank == "gammatone":
         values = handoff(ROOTS, np.cbrt(values))
@@ -139,10 +137,11 @@ def _spectrum(frames: Complexes, fft_size: int) -> Complexes:
     return np.fft.fft(frames, fft_size, norm="forward").astype(np.complex64, copy=False)
 
 
-def _power(spectrum: Complexes) -> Floats:
-    magnitude: Floats = np.abs(spectrum)
-    magnitude *= magnitude
-    return magnitude
+def _power(spectrum: Complexes, columns: int) -> Floats:
+    """|X|^2, summed over the bins of each column."""
+    squares = np.square(spectrum.view(np.float32)).reshape(len(spectrum) * columns, -1)
+    sums: Floats = squares @ np.ones(squares.shape[1], np.float32)  # quicker than a short sum()
+    return sums.reshape(-1, columns)
 
 
 @lru_cache(maxsize=64)

@@ -19,6 +19,8 @@ from fobprint.records import Floats
 Bank = Literal["gammatone", "mel", "inverse_mel", "bark", "linear"]
 BANKS: tuple[Bank, ...] = get_args(Bank)
 
+# Enough for the narrowest gammatone filters to peak in separate bins, which keeps full rank.
+BINS_PER_FILTER = 16
 TOP_HZ = 8000.0
 MEL_KNEE_HZ = 700.0
 BARK_KNEE_HZ = 600.0
@@ -34,8 +36,13 @@ def audio_bank(bank: Bank, filters: int, bins_hz: Floats, low_hz: float) -> Floa
 
 @lru_cache(maxsize=16)
 def channel_bank(bank: Bank, filters: int, fft_size: int) -> Floats:
-    """(filters, fft_size): the bank over both sides of the carrier, in the FFT's order of bins."""
-    weights = audio_bank(bank, filters, np.fft.fftfreq(fft_size) * 2 * TOP_HZ, -TOP_HZ)
+    """(filters, columns): the bank over both sides of the carrier, in the FFT's order of bins.
+
+    A long FFT is finer than any filter, so a column then stands for 2, 4, 8 ... adjacent bins.
+    """
+    bins_a_column = 2 ** int(np.log2(max(1, fft_size / (BINS_PER_FILTER * filters))))
+    columns_hz = np.fft.fftfreq(fft_size).reshape(-1, bins_a_column).mean(axis=1) * 2 * TOP_HZ
+    weights = audio_bank(bank, filters, columns_hz, -TOP_HZ)
     table = weights.astype(np.float32)
     table.flags.writeable = False
     return table

@@ -8,6 +8,7 @@ The regions are 16 equal parts of the window, then the whole. Phase is in turns 
 turns a sample. Each statistic has its own format, in FORMATS.
 """
 
+from functools import lru_cache
 from typing import Literal, get_args
 
 import msgspec
@@ -85,11 +86,30 @@ def _min_max(envelope: Floats) -> Floats:
 
 
 def _hilbert(values: Floats) -> Floats:
+    """IFFT(-j sign(f) FFT(x)), with each FFT split into 16 interleaved ones and a last pass.
+
+    numpy vectorises across transforms but not within one, so this takes half the time.
+    """
+    twiddles, untwiddles, last_pass = _hilbert_tables(len(values))
     # In numpy 2 only a transform that is scaled stays in float32, hence "ortho" both ways.
-    spectrum = np.fft.rfft(values, norm="ortho")
-    spectrum[[0, -1]] = 0
-    spectrum *= np.complex64(-1j)
-    return np.fft.irfft(spectrum, norm="ortho").astype(np.float32, copy=False)
+    spectra = np.fft.rfft(values.reshape(-1, PARTS), axis=0, norm="ortho")
+    spectra *= twiddles
+    spectra = spectra @ last_pass
+    spectra *= untwiddles
+    # irfft drops the imaginary part of row 0, which is just what zeroes DC and Nyquist.
+    quadrature = np.fft.irfft(spectra, len(values) // PARTS, axis=0, norm="ortho")
+    return quadrature.astype(np.float32, copy=False).ravel()
+
+
+@lru_cache(maxsize=4)
+def _hilbert_tables(samples: int) -> tuple[Complexes, Complexes, Complexes]:
+    """The twiddles each way, and one matrix for: last pass, -j sign(f), first pass back."""
+    steps = np.outer(np.arange(samples // PARTS // 2 + 1), np.arange(PARTS))
+    angles = (steps * (-2 * np.pi / samples)).astype(np.float32)
+    twiddles = np.cos(angles) + np.complex64(1j) * np.sin(angles)
+    dft = np.fft.fft(np.eye(PARTS), norm="ortho")
+    last_pass = dft * np.repeat([-1j, 1j], PARTS // 2) @ dft.conj()
+    return twiddles, twiddles.conj(), last_pass.astype(np.complex64)
 
 
 def _turn_to_mean_phase(signal: Complexes) -> Complexes:

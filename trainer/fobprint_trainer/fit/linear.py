@@ -70,12 +70,15 @@ def _class_means(z: Floats, classes: Ints) -> Floats:
     return np.array([z[classes == k].mean(axis=0) for k in range(classes.max() + 1)])
 
 
+def _row_a_class(rows: Floats) -> Floats:
+    """Centred on their mean. For two classes, scikit-learn gives only the difference."""
+    centred: Floats = np.concatenate([-rows, rows]) / 2 if len(rows) == 1 else rows - rows.mean(0)
+    return centred
+
+
 def _lr(z: Floats, classes: Ints, seed: int) -> _Fitted:
     model = LogisticRegression(max_iter=LR_MAX_STEPS, random_state=seed).fit(z, classes)
-    weights, bias = model.coef_, model.intercept_
-    if len(bias) == 1:  # two classes share one log-odds; halved, its softmax is the same
-        weights, bias = np.concatenate([-weights, weights]) / 2, np.concatenate([-bias, bias]) / 2
-    return _Fitted(weights, bias, Rule.LARGEST)
+    return _Fitted(_row_a_class(model.coef_), _row_a_class(model.intercept_), Rule.LARGEST)
 
 
 def _svm(z: Floats, classes: Ints, seed: int) -> _Fitted:
@@ -94,7 +97,7 @@ def _mda(z: Floats, classes: Ints, seed: int) -> _Fitted:
     model = LinearDiscriminantAnalysis("lsqr", shrinkage, priors).fit(z, classes)
     z *= unit
     # coef_ is Sw^-1 times each mean, so the eigenproblem is only as large as the class count.
-    solved = model.coef_ - model.coef_.mean(axis=0)
+    solved = _row_a_class(model.coef_)
     ratios, mixes = np.linalg.eigh(solved @ (model.means_ - model.means_.mean(axis=0)).T)
     best = np.flatnonzero(ratios > ratios[-1] * 1e-10)[::-1][: len(means) - 1]
     if not len(best):
