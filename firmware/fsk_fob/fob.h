@@ -1,0 +1,1 @@
+../common/fob.h
