@@ -26,12 +26,14 @@ def tone_hz(signal, rate_hz):
 
 @pytest.mark.parametrize("rate_hz", [250e3, 1e6, 2.4e6, 25.6e6])
 def test_truth_gives_start_length_and_carrier_at_any_rate(rate_hz):
-    sent = pressed("passive-ook")
-    signal, truth = heard(sent, clean_receiver(rate_hz), 95, lead_s=0.002, tail_s=0.002)
+    sent, snr_db = pressed("passive-ook"), 30 + meter.decibels(rate_hz)  # the same level at each
+    signal, truth = heard(sent, clean_receiver(rate_hz), snr_db, lead_s=0.002, tail_s=0.002)
     edges_s = meter.pulses(signal) / rate_hz
     assert edges_s[0, 0] == pytest.approx(truth.start_s, abs=1e-6)
     assert edges_s[-1, 1] == pytest.approx(truth.start_s + truth.duration_s, abs=2e-6)
-    settled, truth = heard(ideal(sent), clean_receiver(rate_hz, center_hz=433.9e6), 95, tail_s=0)
+    settled, truth = heard(
+        ideal(sent), clean_receiver(rate_hz, center_hz=433.9e6), snr_db, tail_s=0
+    )
     measured_hz = meter.frequency_hz([settled[:-1] * (abs(settled[:-1]) > 0.01)], rate_hz)
     assert 433.9e6 + measured_hz == pytest.approx(truth.carrier_hz, abs=30)
 
@@ -146,7 +148,7 @@ def test_fsk_tones_lie_one_deviation_from_the_carrier(design, rate_hz):
 @pytest.mark.parametrize("damping", [0.25, 0.7])
 def test_a_change_of_tone_overshoots_as_a_second_order_loop_and_keeps_its_phase(damping):
     sent = ideal(pressed("passive-fsk"), deviation_hz=30e3, shift_us=4, shift_damping=damping)
-    tones = tone_hz(heard(sent, clean_receiver(2e6, linewidth_hz=0), 100)[0][61_000:79_000], 2e6)
+    tones = tone_hz(heard(sent, clean_receiver(2e6, linewidth_hz=0), 99)[0][61_000:79_000], 2e6)
     overshoot = np.exp(-np.pi * damping / np.sqrt(1 - damping**2))
     assert abs(tones).max() == pytest.approx(30e3 * (1 + 2 * overshoot), rel=0.02)
 
