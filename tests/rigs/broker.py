@@ -6,12 +6,14 @@ with Broker(need("mosquitto")) as broker, broker.listen("fobprint/+/verdict") as
 """
 
 import contextlib
+import ctypes
 import json
 import os
 import pwd
 import select
 import shutil
 import socket
+import struct
 import subprocess
 import tempfile
 import threading
@@ -22,6 +24,7 @@ from typing import NamedTuple
 import paho.mqtt.client as paho
 
 HOST = "127.0.0.1"
+_SO_ATTACH_FILTER, _SO_DETACH_FILTER = 26, 27
 
 
 def until(condition, timeout_s=30.0):
@@ -86,7 +89,7 @@ class Listener(contextlib.AbstractContextManager):
 class Broker(contextlib.AbstractContextManager):
     """`port` is open to all. `guarded` is the configuration of a second one, `guarded_port`."""
 
-    def __init__(self, program="mosquitto", guarded=None):
+    def __init__(self, program="mosquitto", guarded=None, queue_limit=0):
         self.program = program
         self.port, self.guarded_port = free_port(), free_port()
         self.url = f"mqtt://{HOST}:{self.port}"
@@ -96,7 +99,7 @@ class Broker(contextlib.AbstractContextManager):
             f"user {pwd.getpwuid(os.getuid()).pw_name}",  # root would else become `mosquitto`
             "per_listener_settings true",
             "set_tcp_nodelay true",
-            "max_queued_messages 0",
+            f"max_queued_messages {queue_limit}",
             "persistence true",
             f"persistence_location {self.folder}/",
         ]
@@ -143,6 +146,21 @@ class Link(contextlib.AbstractContextManager):
         self._thread = threading.Thread(target=self._relay, daemon=True)
         self._thread.start()
 
+    def black_hole(self):
+        """The kernel drops every packet from the clients, whose TCP then sends it again."""
+        drop_all = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0))
+        program = struct.pack("HP", 1, ctypes.addressof(drop_all))
+        self._filter(_SO_ATTACH_FILTER, program)
+
+    def mend(self):
+        self._filter(_SO_DETACH_FILTER, 0)
+
+    def _filter(self, option, value):
+        for end in (self._server, *self._peers):
+            with contextlib.suppress(OSError):
+                if end.getsockname()[1] == self.port:
+                    end.setsockopt(socket.SOL_SOCKET, option, value)
+
     def _relay(self):
         while self._open:
             ready = select.select([self._server, *self._peers], [], [], 0.02)[0]
@@ -171,3 +189,17 @@ class Link(contextlib.AbstractContextManager):
         self._thread.join()
         for end in (self._server, *self._peers):
             end.close()
+
+
+def certify(folder, name, authority=None, address=HOST):
+    """Writes NAME.crt and NAME.key, signed by the pair called `authority` or by itself."""
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    command += ["-nodes", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.crt"]
+    if authority:
+        command += ["-CA", f"{authority}.crt", "-CAkey", f"{authority}.key"]
+        command += ["-addext", f"subjectAltName=IP:{address}"]
+        command += ["-addext", "basicConstraints=CA:FALSE"]
+    else:
+        command += ["-addext", "keyUsage=keyCertSign"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return folder / f"{name}.crt"

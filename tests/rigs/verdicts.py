@@ -3,7 +3,8 @@
 import msgspec
 
 from fobprint.records import Evidence, Finding
-from fobprint.sinks.stamp import Stamper
+from fobprint.sinks.health import Health, RadioHealth
+from fobprint.sinks.stamp import Stamper, utc_now
 
 _ACCEPT = Finding(
     verdict="accept",
@@ -32,3 +33,9 @@ def finding(outcome="accept", **changes):
 
 def verdict(outcome="accept", node="car", **changes):
     return msgspec.structs.replace(Stamper(node).stamp(finding(outcome), "hackrf"), **changes)
+
+
+def health(**changes):
+    usual = {"node": "car", "time": utc_now(), "boot_id": "b", "uptime_s": 1.0, "faults": {}}
+    usual |= {"clock_synced": True, "radio": RadioHealth("receiving"), "model": _ACCEPT.model}
+    return Health(**usual | changes)
