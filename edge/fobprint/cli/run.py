@@ -1,0 +1,45 @@
+"""fobprint run"""
+
+import argparse
+import logging
+import signal
+
+from fobprint.cli.options import add_recording_options, overrides
+from fobprint.cli.settings import add_node_options, on_signals, settings
+from fobprint.cli.terminal import say, say_json, warn
+from fobprint.service.loop import Service
+from fobprint.sinks.console import describe
+from fobprint.sinks.pins import Pins
+
+
+class _Log(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="one JSON object a verdict")
+    parser.add_argument(
+        "--pins-off", action="store_true", help="only switch the config's GPIO outputs off"
+    )
+    add_node_options(parser)
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    config = settings(args)
+    if args.pins_off:
+        if config.gpio.pins:
+            Pins(config.gpio).close()
+        return 0
+    log = logging.getLogger("fobprint")
+    log.handlers, log.propagate = [_Log()], False
+    log.setLevel(logging.INFO)
+    show = say_json if args.json else lambda verdict: say(describe(verdict))
+    service = Service(config, show, overrides(args))
+    with (
+        on_signals(service.stop, signal.SIGINT, signal.SIGTERM),
+        on_signals(service.reload, signal.SIGHUP),
+    ):
+        service.run()
+    return 0
