@@ -1,0 +1,90 @@
+"""The monitor's tables. Every cell is made by `_cell`: what a node sends is never markup."""
+
+from collections.abc import Iterable
+
+from rich.console import Group
+from rich.table import Column, Table
+from rich.text import Text
+
+from fobprint.cli.terminal import plain
+from fobprint.fleet.messages import Event
+from fobprint.fleet.record import Day
+from fobprint.fleet.state import Fleet, Node
+from fobprint.records import Verdict
+from fobprint.sinks.console import describe
+
+
+def _cell(text: object, style: str = "") -> Text:
+    shown = "-" if text is None else plain(str(text)[:200])
+    return Text(shown, style, no_wrap=True, overflow="ellipsis")
+
+
+def _clock(verdict: Verdict) -> str:
+    return verdict.time[5:16].replace("T", " ") if verdict.clock_synced else "no clock"
+
+
+def _row(node: Node, now_s: float) -> list[Text]:
+    health, alarm = node.health, node.alarm
+    if alarm and node.is_alarmed(now_s):
+        news = _cell(f"ALARM x{node.alarms}: like {alarm.nearest}, {_clock(alarm)}", "bold red")
+    else:
+        news = _cell(", ".join(f"{v.verdict} {v.fob or ''}".strip() for v in node.last) or None)
+    radio = health.radio.state if health and node.status != "offline" else None
+    floor = health.noise_floor_dbfs if health and radio else None
+    return [
+        _cell(node.name, "bold"),
+        _cell(node.status, "green" if node.status == "online" else "yellow"),
+        _cell(radio if floor is None else f"{radio} {floor:.0f} dB"),
+        _cell(health and health.model[:8]),
+        _cell(", ".join(node.faults) or None, "yellow" if node.faults else ""),
+        news,
+    ]
+
+
+def totals(fleet: Fleet) -> str:
+    online = sum(node.status == "online" for node in fleet.nodes.values())
+    counts = fleet.counts
+    return (
+        f"{online} of {len(fleet.nodes)} nodes online; {counts['verdicts']} verdicts, "
+        f"{counts['duplicates']} duplicates, {counts['malformed']} malformed"
+        + (f", {counts['untracked']} from nodes past the limit" if counts["untracked"] else "")
+    )
+
+
+def live_view(fleet: Fleet, now_s: float, height: int) -> Group:
+    """Only the nodes that fit are drawn, so a large fleet costs no more than a small one."""
+    nodes = fleet.by_urgency(now_s)
+    shown = nodes[: max(1, height - 4)]
+    heads = ("node", "status", "radio", "model", "faults", "last verdicts")
+    table = Table(*heads, box=None, pad_edge=False, padding=(0, 1, 0, 0))
+    for node in shown:
+        table.add_row(*_row(node, now_s))
+    top = _cell(fleet.fault, "bold red") if fleet.fault else _cell(totals(fleet))
+    more = len(nodes) - len(shown)
+    return Group(top, table, _cell(f"and {more} more" if more else ""))
+
+
+def event_line(event: Event) -> str:
+    body = event.body
+    if isinstance(body, str):
+        return f"{event.node}: {body or 'removed'}"
+    if isinstance(body, Verdict):
+        late = " (history)" if event.kind == "history" else ""
+        return f"{event.node}: {body.time}{late} {describe(body)}"
+    faults = "".join(f"; {code}: {text}" for code, text in body.faults.items())
+    return f"{event.node}: radio {body.radio.state}, model {body.model[:8]}{faults}"
+
+
+def summary_table(days: Iterable[Day]) -> Table:
+    figures = ("accept", "reject", "unsure", "other", "score", "drift")
+    heads = (Column(name, justify="right") for name in figures)
+    table = Table("car", "fob", "day", "model", *heads, box=None, padding=(0, 1, 0, 0))
+    for day in days:
+        cells = (
+            *(day.node, day.fob, f"{day.day}{'~' if day.unsynced else ''}", day.model[:8]),
+            *(day.accept, day.reject, day.unsure, day.unrelated),
+            None if day.score is None else f"{day.score:.2f}",
+            None if day.drift is None else f"{day.drift:+.2f}",
+        )
+        table.add_row(*map(_cell, cells))
+    return table

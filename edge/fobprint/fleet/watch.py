@@ -1,0 +1,65 @@
+"""Follows the fleet's topics for as long as it is asked to, through any loss of the broker."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+
+from paho.mqtt.client import MQTTMessage
+
+from fobprint.fleet.messages import Event, parse
+from fobprint.fleet.record import Record
+from fobprint.fleet.state import Fleet
+from fobprint.sinks.broker import Broker, BrokerError, topic
+from fobprint.sinks.connection import Connection, connect
+
+# At QoS 0 the retained topics take no room in the queue that the broker keeps while we are away.
+_QOS = {"verdict": 1, "history": 1, "status": 0, "health": 0}
+_BATCH = 500
+
+
+def watch(
+    broker: Broker, fleet: Fleet, record: Record | None, should_stop: Callable[[], bool]
+) -> Iterator[list[Event]]:
+    """Yields the new events, if any, several times a second. Raises if it never connects."""
+    client_id = record.client_id if record else f"fobprint-{os.urandom(7).hex()}"
+    has_connected = False
+    while not should_stop():
+        try:
+            with connect(broker, client_id, persistent=record is not None) as line:
+                for leaf, qos in _QOS.items():
+                    line.confirm(line.subscribe(topic("+", leaf), qos), topic("+", leaf), 30)
+                has_connected, fleet.fault = True, None
+                while not should_stop():
+                    yield _take_batch(line, fleet, record)
+                line.close()
+        except BrokerError as error:
+            if not has_connected:
+                raise
+            fleet.fault = str(error)
+            yield []
+            time.sleep(1)
+
+
+def _take_batch(line: Connection, fleet: Fleet, record: Record | None) -> list[Event]:
+    line.poll(0 if line.messages else 0.2)
+    count = 0
+    while count < len(line.messages) < _BATCH:
+        count = len(line.messages)
+        line.poll(0)
+    messages, line.messages = line.messages, []
+    events = [event for message in messages if (event := _parse(message, fleet))]
+    if record:
+        fresh = record.add(events)
+        fleet.counts["duplicates"] += len(events) - len(fresh)
+        events = fresh
+        for message in messages:  # only now that they are on disk may the broker forget them
+            line.client.ack(message.mid, message.qos)
+    return [event for event in events if fleet.take(event)]
+
+
+def _parse(message: MQTTMessage, fleet: Fleet) -> Event | None:
+    try:
+        return parse(message.topic, bytes(message.payload), time.time())
+    except ValueError:
+        fleet.counts["malformed"] += 1
+        return None
