@@ -62,6 +62,7 @@ class Layout:
     gains_db: dict[str, float] | None = None
     session: str | None = None
     recorded_at: datetime | None = None
+    damage: tuple[type[Exception], ...] = ()  # what `stream` raises where it is corrupt
 
 
 def companion(path: Path, suffix: str) -> Path | None:

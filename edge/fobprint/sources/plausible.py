@@ -51,7 +51,7 @@ def check_format(head: bytes, sample_format: str) -> None:
         return
     if sample_format == "cf32":
         likely = "integers" if _ordinary_floats(data) < 0.5 else None
-    elif _ordinary_floats(data) > 0.99 and len(np.unique(data[2::4])) > 128:
+    elif _only_floats(data):
         likely = "cf32"
     elif _noise_hugs_rails(data, sample_format):
         likely = "cs8 or cs16" if sample_format == "cu8" else "cu8"
@@ -69,6 +69,13 @@ def _ordinary_floats(data: NDArray[np.uint8]) -> float:
     return float(np.mean((exponents >= 0x20) & (exponents <= 0x48))) if len(exponents) else 1.0
 
 
+def _only_floats(data: NDArray[np.uint8]) -> bool:
+    """Every fourth byte is an exponent, with either sign, and the bytes between are not."""
+    if _ordinary_floats(data) < 0.99 or _ordinary_floats(data[2:-2]) > 0.9:
+        return False
+    return bool(0.02 < np.mean(data[3::4] >= 0x80) < 0.98 and len(np.unique(data[2::4])) > 8)
+
+
 def _noise_hugs_rails(data: NDArray[np.uint8], sample_format: str) -> bool:
     """With the wrong sign convention, faint noise jumps between the rails and skips the middle.
 
@@ -77,7 +84,9 @@ def _noise_hugs_rails(data: NDArray[np.uint8], sample_format: str) -> bool:
     dtype, zero, full_scale = SAMPLE_FORMATS[sample_format]
     frames = ((data.view(dtype).astype(np.float32) - zero) / full_scale).reshape(-1, 2 * _FRAME)
     railed = frames[np.abs(frames).min(axis=1) > 0.25].view(np.complex64)
-    return bool(np.count_nonzero(_white(railed)) > len(frames) / 4)
+    silent = (railed.view(np.float32) < -0.99).all(axis=1)  # the other convention's zero
+    jumping = np.maximum(np.ptp(railed.real, axis=1), np.ptp(railed.imag, axis=1)) > 1.9
+    return bool(np.count_nonzero(jumping & _white(railed) | silent) > len(frames) / 4)
 
 
 def _white(frames: NDArray[Any]) -> NDArray[np.bool_]:
@@ -90,7 +99,10 @@ def _white(frames: NDArray[Any]) -> NDArray[np.bool_]:
 def _other_width(data: NDArray[np.uint8], sample_format: str) -> str | None:
     """I and Q are alike; the low and the high byte of a 16-bit value are not."""
     low, high = data.view(np.int8).reshape(-1, 2).T.astype(np.float32)
-    if sample_format == "cs8" and low.std() > 4 * high.std() > 0 and _white(low):
-        return "cs16"
+    if sample_format != "cs16":
+        lopsided = 0.25 < np.mean(high < 0) < 0.75 and np.abs(low).mean() > max(
+            3, 4 * np.abs(high).mean()
+        )
+        return "cs16" if lopsided and _white(low) else None
     alike = 1 < high.std() < 1.2 * low.std() < 1.44 * high.std() < 50
-    return "cs8" if sample_format == "cs16" and alike and np.mean(low == high) < 0.9 else None
+    return "cs8" if alike and np.mean(low == high) < 0.9 else None

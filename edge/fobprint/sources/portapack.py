@@ -4,9 +4,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fobprint.errors import RecordingError
-from fobprint.sources.layout import Layout, Segment, companion, read_limited
+from fobprint.sources.layout import Coding, Layout, Segment, companion, read_limited
 
-SUFFIXES = (".c16", ".c8")
+SUFFIXES = {".c16": "<i2", ".c8": "i1"}
 MAX_SIDECAR_BYTES = 64 * 1024
 _KEYS = ("sample_rate", "center_frequency")
 
@@ -15,16 +15,16 @@ def open_portapack(path: Path, files: ExitStack) -> Layout:
     stream = files.enter_context(path.open("rb"))
     sidecar = companion(path, ".txt")
     rate_hz, center_hz = map((_read_sidecar(sidecar) if sidecar else {}).get, _KEYS)
-    return Layout(stream, [Segment(center_hz=center_hz)], sample_rate_hz=rate_hz)
+    coding = Coding(SUFFIXES[path.suffix.lower()])
+    return Layout(stream, [Segment(center_hz=center_hz)], coding, rate_hz)
 
 
 def _read_sidecar(path: Path) -> dict[str, float]:
     with path.open("rb") as stream:
         content = read_limited(stream, MAX_SIDECAR_BYTES, path.name)
-    if b"\0" in content:
-        raise RecordingError(f"{path.name} is not plain text: save it as UTF-8")
     values: dict[str, float] = {}
-    for line in content.decode("utf-8-sig", errors="replace").splitlines():
+    # Keys and numbers are ASCII, and this keeps them whichever encoding an editor chose.
+    for line in content.replace(b"\0", b"").decode("ascii", "ignore").splitlines():
         key, _, text = (part.strip() for part in line.partition("="))
         if (key := key.lower()) not in _KEYS:
             continue

@@ -47,6 +47,7 @@ class Recording:
         self.session: str | None = layout.session
         self.recorded_at: datetime | None = layout.recorded_at or time_in_name(Path(name).name)
         self._stream, self._files, self._closed = layout.stream, files, False
+        self._damage = layout.damage
         head = self._head(layout)
         self._coding, rate_hz, self._segments = _settle(layout, overrides, Path(name).name)
         self.sample_format = self._coding.sample_format
@@ -68,7 +69,7 @@ class Recording:
 
     def blocks(self, block_samples: int = BLOCK_SAMPLES) -> Iterator[Block]:
         """No block is longer than `block_samples`. A last sample that was cut short is dropped."""
-        with _naming(self.name):
+        with _naming(self.name, self._damage):
             try:
                 yield from self._blocks(block_samples * self._coding.sample_bytes)
             except (OSError, ValueError):
@@ -106,14 +107,14 @@ class Recording:
 
     def _read_pipe(self, _: Segment, block_bytes: int) -> Iterator[bytes]:
         """Whatever has arrived, so that a verdict never waits for a block to fill."""
-        pipe, rest, head = self._stream.fileno(), b"", b""
+        pipe, rest, head = self._stream, b"", b""
         if sys.platform == "linux":
             with suppress(OSError):  # the default holds under 2 ms at 20 Msps
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         while not self._closed:
             if not select.select([pipe], [], [], 0.1)[0]:
                 continue
-            arrived = os.read(pipe, min(block_bytes, _PIPE_BYTES) - len(rest))
+            arrived = os.read(pipe.fileno(), min(block_bytes, _PIPE_BYTES) - len(rest))
             if len(head) < plausible.HEAD_BYTES:
                 head += arrived[: plausible.HEAD_BYTES - len(head)]
                 if len(head) == plausible.HEAD_BYTES or not arrived:
@@ -151,24 +152,30 @@ class Recording:
 def open_recording(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Recording:
     """`-` is standard input. Every failure is a RecordingError that starts with `path`."""
     name = str(path)
-    with _naming(name), ExitStack() as files:
-        layout = _open_container(name, files)
-        recording = Recording(name, layout, overrides, owned := ExitStack())
+    with ExitStack() as files:
+        with _naming(name):
+            layout = _open_container(name, files)
+        with _naming(name, layout.damage):
+            recording = Recording(name, layout, overrides, owned := ExitStack())
         owned.push(files.pop_all())
         return recording
 
 
 @contextmanager
-def _naming(name: str) -> Iterator[None]:
+def _naming(name: str, damage: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     shown = "standard input" if name == "-" else name
     try:
         yield
-    except (RecordingError, OSError, EOFError) as error:
+    except damage as error:
+        raise RecordingError(f"{shown}: is damaged: {error}") from error
+    except (RecordingError, OSError) as error:
         raise RecordingError(f"{shown}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def _open_container(name: str, files: ExitStack) -> Layout:
     if name == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise RecordingError("nothing is piped into it")
         return Layout(files.enter_context(os.fdopen(os.dup(sys.stdin.fileno()), "rb")))
     path = Path(name)
     if path.is_dir():

@@ -4,8 +4,10 @@ The library reads the metadata. The samples are streamed from the file instead, 
 library rescales integers and unpacks a compressed archive into memory.
 """
 
+import lzma
 import tarfile
 import zipfile
+import zlib
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from itertools import zip_longest
@@ -23,6 +25,7 @@ from fobprint.sources.layout import Coding, Layout, Segment, companion, read_lim
 MAX_METADATA_BYTES = 4 * 1024 * 1024
 META, DATA = ".sigmf-meta", ".sigmf-data"
 
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**50)]
 
 
@@ -72,7 +75,7 @@ def open_archive(path: Path, files: ExitStack) -> Layout:
         info, captures = _parse(_member(archive, _only(sizes, META)))
         data = _only(sizes, info.dataset or DATA)
         return _layout(info, captures, files.enter_context(_member(archive, data)), sizes[data])
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, RuntimeError):
+    except (*_DAMAGE, RuntimeError, ValueError):  # also an encrypted zip, or a mangled name
         raise RecordingError("is damaged, or is not a SigMF archive") from None
 
 
@@ -120,6 +123,7 @@ def _layout(info: _Global, captures: list[_Capture], stream: IO[bytes], size: in
         gains_db=info.gains_db,
         session=info.session,
         recorded_at=_time(captures[0]),
+        damage=_DAMAGE,
     )
 
 

@@ -19,30 +19,34 @@ from fobprint.sources.tuning import require, require_stages
 _RX = (1, 0)  # SOAPY_SDR_RX, channel 0
 _TIMEOUT, _OVERFLOW = -1, -4
 _BLOCK_S = 0.008
-_RING_S = 0.2
+_RING_S = 0.1
 _HACKRF_BLOCK_SAMPLES = 131_072
 
 
 class StaleBlocks:
-    """SoapyHackRF sometimes skips a slot of its ring, and then hands out that slot's old content.
+    """SoapyHackRF skips a slot of its ring if samples arrive while one is being read.
 
-    Such a block equals the one read a lap earlier, which noise never does. Until a whole lap has
-    been seen, nothing can be vouched for.
+    It then hands out that slot's old content, and loses a block somewhere in the lap that
+    follows. The old content shows: it equals the block read one lap earlier, as noise never does.
     """
 
     def __init__(self, slots: int) -> None:
         self.slots = slots
         self._seen: deque[bytes] = deque(maxlen=slots)
+        self.forget()
 
     def forget(self) -> None:
-        self._seen.clear()
+        """One lap to learn what each slot holds, and one for what a skip in it may have lost."""
+        self._suspect = 2 * self.slots
 
-    def is_fresh(self, iq: NDArray[Any]) -> bool:
+    def is_sound(self, iq: NDArray[Any]) -> bool:
         mark, seen = iq[:1024].tobytes(), self._seen
-        # A receiver with so little gain that every block is the same is not repeating itself.
-        fresh = len(seen) == self.slots and (mark != seen[0] or seen.count(mark) == self.slots)
+        # A receiver with so little gain that all its blocks are alike is not repeating itself.
+        if seen and mark == seen[0] and seen.count(mark) < len(seen):
+            self._suspect = max(self._suspect, self.slots)
         seen.append(mark)
-        return fresh
+        self._suspect = max(-1, self._suspect - 1)
+        return self._suspect < 0
 
 
 class Soapy:
@@ -126,7 +130,7 @@ class Soapy:
                     stale.forget()
                 continue
             behind_s = pace.behind_s(samples, time.monotonic())
-            if stale and not stale.is_fresh(iq):
+            if stale and not stale.is_sound(iq):
                 lost += samples
                 continue
             if overflowed:  # SoapySDR does not say how many samples went

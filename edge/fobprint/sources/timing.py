@@ -23,13 +23,20 @@ class TransferRing:
         self._full_at_s = float("inf")  # when the transfers in flight will all be full
         self._lost_s = deque([0.0] * count)  # before each transfer in flight
         self._doubtful = deque([False] * count)
+        self._lateness_s: list[float] = []  # of each block since a doubt was upheld
 
     def lost_before(self, now_s: float) -> int:
         """Samples lost before the block whose callback is running. Call it once for each."""
         lost_s, doubtful = self._lost_s.popleft(), self._doubtful.popleft()
         late_s = now_s + self._slack_s - self._full_at_s
-        if doubtful and not lost_s and late_s > _ON_TIME_S:
-            lost_s = late_s
+        if doubtful and not lost_s:
+            if any(self._lost_s):  # a later loss has reset the clock that could have cleared it
+                lost_s = _ON_TIME_S
+            elif late_s > _ON_TIME_S:
+                lost_s = _ON_TIME_S if self._lateness_s else late_s
+                self._lateness_s = self._lateness_s or [late_s]
+        if self._lateness_s:
+            self._settle(late_s)
         # The previous transfer went back at some moment up to now, and that may have been too
         # late. If so, the block that it brings will be late too.
         self._doubtful[-1] = now_s > self._full_at_s - self._block_s
@@ -38,6 +45,13 @@ class TransferRing:
         full_at_s = min(max(self._full_at_s, now_s), now_s + self._slack_s)
         self._full_at_s = full_at_s + self._block_s * (1 + _DRIFT)
         return max(1, round(lost_s * self._rate_hz)) if lost_s else 0
+
+    def _settle(self, late_s: float) -> None:
+        """A late callback passes, but lost samples make every later block late. Forgive that."""
+        self._lateness_s.append(late_s)
+        if len(self._lateness_s) > 8:
+            self._full_at_s += max(0.0, min(self._lateness_s))
+            self._lateness_s = []
 
 
 class Pace:

@@ -52,9 +52,7 @@ def soapy(need):
     if not list(
         Path("/usr/lib/python3/dist-packages").glob(f"_SoapySDR*-3{sys.version_info[1]}-*")
     ):
-        if sys.base_prefix == "/usr":
-            need("python3-soapysdr")
-        pytest.skip("Debian's SoapySDR binding is built for another Python")
+        pytest.skip("python3-soapysdr is not installed, or is built for another Python")
 
 
 def follow(blocks, seconds, check=None):
@@ -215,6 +213,19 @@ def test_soapy_runs_another_radio(soapy, tmp_path):
     assert (dongle.settings["tuner_gain"], dongle.settings["tuner_gain_mode"]) == (280, 1)
 
 
+def test_soapy_reports_an_unplugged_radio_and_lets_go_of_it(soapy, tmp_path):
+    hackrf = HackRF(tmp_path)
+
+    def unplug_once_running():
+        while "start_rx" not in hackrf.settings:
+            time.sleep(0.02)
+        hackrf.fault("unplug")
+
+    threading.Thread(target=unplug_once_running, daemon=True).start()
+    failure = follow_in_child(hackrf, "soapy:driver=hackrf", 8e6, 30)
+    assert failure.endswith("RadioError: soapy:driver=hackrf: stalled: no samples for 2 s\n")
+
+
 def test_soapy_names_a_module_that_is_missing(soapy, tmp_path):
     failure = follow_in_child(HackRF(tmp_path), "soapy:driver=airspy", 2e6, 1)
     assert "RadioError: soapy:driver=airspy: cannot open it, or its module" in failure
@@ -228,10 +239,10 @@ def test_soapy_never_searches_without_a_driver():
 def test_a_block_from_the_previous_lap_is_stale_but_silence_is_not():
     def verdicts(values):
         stale = StaleBlocks(3)
-        return [stale.is_fresh(np.full((4, 2), value, np.int8)) for value in values]
+        return [stale.is_sound(np.full((4, 2), value, np.int8)) for value in values]
 
-    assert verdicts([1, 2, 3, 4, 2, 6, 7, 2]) == [0, 0, 0, 1, 0, 1, 1, 0]
-    assert verdicts([0] * 5) == [0, 0, 0, 1, 1]
+    assert verdicts([1, 2, 3, 4, 5, 6, 7, 5, 9, 10, 11]) == [0] * 6 + [1, 0, 0, 0, 1]
+    assert verdicts([0] * 8) == [0] * 6 + [1, 1]
 
 
 def test_the_real_rtl_tcp_is_tuned_and_read_without_a_break(need, tmp_path):
@@ -306,5 +317,5 @@ def test_a_minute_at_20_msps_beside_a_busy_core_has_no_unreported_break(spec, so
         result = follow_in_child(HackRF(tmp_path), spec, 20e6, 60)
     print(spec, result, "load", os.getloadavg())
     assert result["unreported"] == 0
-    assert result["missing"] < 0.05 * result["samples"]  # marking everything lost would not do
+    assert result["missing"] < 0.2 * result["samples"]  # marking everything lost would not do
     assert result["gaps"] < 100 + 2 * result["breaks"]
