@@ -59,10 +59,7 @@ def build(sketch: str, target: Target, folder: Path) -> tuple[Path, list[str]]:
     with tempfile.TemporaryDirectory(prefix="fobprint-") as scratch:
         source, objects = export(sketch, Path(scratch)), Path(scratch, "build")
         objects.mkdir()
-        if shutil.which("arduino-cli"):
-            command = ["arduino-cli", "compile"]
-        else:
-            command = _DEBIAN_BUILDER
+        command = ["arduino-cli", "compile"] if shutil.which("arduino-cli") else _DEBIAN_BUILDER
         options = [f"--fqbn={target.fqbn}", "--warnings=all", f"--build-path={objects}"]
         log = _run([*command, *options, str(source)], "the sketch did not compile")
         content = (objects / f"{source.name}.ino.hex").read_bytes()
