@@ -1,0 +1,171 @@
+"""Tones in, runs out: when the transmitter was on, and on which tone.
+
+The filter starts wide, which keeps fast pulses sharp, and narrows while that explains the signal
+better. A cut into runs explains the energy that adds up coherently within them,
+
+    fit = sum over runs of |sum z|^2 / length / noise density - PRICE_OF_A_RUN
+
+so runs made of noise do not pay their way, and smeared runs lose energy.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fobprint.dsp.channelize import Spectrum
+from fobprint.dsp.pulses import (
+    Runs,
+    covered,
+    keyed,
+    on_level,
+    run_sums,
+    shortest,
+    stretches,
+    with_tones,
+)
+from fobprint.dsp.tones import Scene
+from fobprint.records import CHANNEL_RATE_HZ, Complexes, Floats
+
+# sigma_hz of each Gaussian filter, and by how much its output is decimated
+FILTERS = ((24e3, 2), (12e3, 4), (7e3, 4), (4.2e3, 8), (2.6e3, 8), (1.6e3, 8), (1e3, 16))
+CLEAN_SNR = 80.0
+HOPELESS_SNR = 9.0
+PRICE_OF_A_RUN = 6.0
+LEAST_DEVIATION_HZ = 1e3
+
+
+class Keying(NamedTuple):
+    tones_hz: list[float]
+    runs: Runs  # at CHANNEL_RATE_HZ
+    power: float  # when on, behind the filter
+    contrast: float  # on-power over off-power
+    energies: Floats  # of each run, over the noise density
+
+
+class _View(NamedTuple):
+    """The signal behind one filter."""
+
+    bands: list[Complexes]
+    step: int
+    level: float
+    snr: float
+    runs: Runs
+    energies: Floats
+
+    @property
+    def fit(self) -> float:
+        return float(self.energies.sum()) - PRICE_OF_A_RUN * len(self.runs)
+
+
+def demodulate(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Keying | None:
+    """`tones_hz` has the strongest tone first."""
+    if len(tones_hz) == 2 and (fsk := _as_fsk(spectrum, scene, sorted(tones_hz))):
+        return fsk
+    view = _best_view(spectrum, scene, tones_hz[:1])
+    if view is None:
+        return None
+    shifts_hz = _narrow_shift(view)
+    if shifts_hz and (fsk := _as_fsk(spectrum, scene, [tones_hz[0] + hz for hz in shifts_hz])):
+        return fsk
+    return _keying(tones_hz[:1], view)
+
+
+def _as_fsk(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Keying | None:
+    view = _best_view(spectrum, scene, tones_hz)
+    if view is None or len(view.runs) < 2:
+        return None
+    # One oscillator hands over from tone to tone; two OOK transmitters leave gaps.
+    pauses = view.runs[1:, 0] - view.runs[:-1, 1]
+    handovers = (pauses < shortest(view.runs) / 2) & (view.runs[1:, 2] != view.runs[:-1, 2])
+    return _keying(tones_hz, view) if handovers.mean() > 0.5 else None
+
+
+def _keying(tones_hz: list[float], view: _View) -> Keying:
+    runs = view.runs * np.array([view.step, view.step, 1], np.int32)
+    return Keying(tones_hz, runs, view.level**2, _contrast(view), view.energies)
+
+
+def _best_view(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> _View | None:
+    best: _View | None = None
+    for view in _views(spectrum, scene, tones_hz):
+        if best and best.snr > 2 * HOPELESS_SNR and view.fit < best.fit:
+            break
+        if best is None or view.fit > best.fit:
+            best = view
+        if view.snr > CLEAN_SNR:
+            break
+    return best
+
+
+def _views(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Iterator[_View]:
+    widest_hz = max(scene.widest_sigma_hz(tones_hz), 3e3)
+    if len(tones_hz) == 2:
+        widest_hz = min(widest_hz, max(0.6 * (tones_hz[1] - tones_hz[0]), 2e3))
+    wide = [step for sigma_hz, step in FILTERS if sigma_hz >= widest_hz][-1:]
+    filters = [(widest_hz, step) for step in wide] + [f for f in FILTERS if f[0] < widest_hz]
+    sharpest: tuple[list[Complexes], int] | None = None
+    for sigma_hz, step in filters:
+        noise = scene.noise_per_hz * sigma_hz * math.sqrt(math.pi)
+        if 3 * scene.height < HOPELESS_SNR * noise:
+            continue
+        bands = [spectrum.band(hz, step, sigma_hz) for hz in tones_hz]
+        sharpest = sharpest or (bands, step)
+        sizes = [np.abs(band) for band in bands]
+        envelope = sizes[0] if len(bands) == 1 else np.sqrt(sizes[0] ** 2 + sizes[1] ** 2)
+        level = on_level(envelope[scene.at(scene.on, step, len(envelope))])
+        if level**2 < HOPELESS_SNR * noise or not len(bursts := keyed(envelope, level)):
+            continue
+        if len(bands) == 2:
+            runs = with_tones(bursts, sizes[1] - sizes[0])
+        else:
+            runs = np.insert(bursts, 2, 0, axis=1)
+        energies = _energies(sharpest[0], runs, step // sharpest[1])
+        energies /= scene.noise_per_hz * CHANNEL_RATE_HZ / sharpest[1]
+        yield _View(bands, step, level, level**2 / noise, runs, energies)
+
+
+def _energies(bands: list[Complexes], runs: Runs, scale: int) -> Floats:
+    edges = runs[:, :2] * scale
+    sums = np.choose(runs[:, 2], [run_sums(band, edges) for band in bands])
+    energies: Floats = np.abs(sums).astype(np.float64) ** 2 / (edges[:, 1] - edges[:, 0])
+    return energies
+
+
+def _narrow_shift(view: _View) -> tuple[float, float] | None:
+    """The two tones of an FSK whose shift is too small to show in the spectrogram."""
+    rate_hz, bursts = CHANNEL_RATE_HZ / view.step, view.runs[:, :2]
+    long = bursts[bursts[:, 1] - bursts[:, 0] > 1.5e-3 * rate_hz]
+    if 2 * np.diff(long).sum() <= np.diff(bursts).sum():
+        return None
+    iq = view.bands[0]
+    inside = covered(long, len(iq) - 1, trim=round(1e-4 * rate_hz))
+    steps = (iq[1:] * iq[:-1].conj())[inside]
+    for pool in (1, 3, 8):
+        pooled = steps[: len(steps) // pool * pool].reshape(-1, pool) @ np.ones(pool, np.complex64)
+        if len(pooled) < 16:
+            break
+        hz = np.angle(pooled) * (rate_hz / (2 * np.pi))
+        low, high = np.sort(hz)[[len(hz) // 6, -1 - len(hz) // 6]].tolist()
+        lean = (hz - (low + high) / 2) / max((high - low) / 2, LEAST_DEVIATION_HZ)
+        # Noise has one hump and crosses its middle all the time; FSK stays near two values.
+        turns = len(stretches(lean > 0))
+        two_humps = np.mean(np.abs(lean) < 0.45) < 0.24
+        if two_humps and turns >= max(3 * len(long), len(steps) / rate_hz * 100):
+            return low, high
+    return None
+
+
+def _contrast(view: _View) -> float:
+    """Mean power in the runs over mean power between them. Noise cut into runs gives about 5."""
+    trim = int(shortest(view.runs) / 4)
+    on = off = 0.0
+    for band in view.bands:
+        power = np.abs(band) ** 2
+        outside = power[~covered(view.runs, len(band), -trim)]
+        if outside.size < 8:
+            return view.snr
+        on += float(power[covered(view.runs, len(band), trim)].mean())
+        off += float(outside.mean()) / len(view.bands)
+    return min(view.snr, on / max(off, 1e-30))

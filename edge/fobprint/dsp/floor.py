@@ -1,0 +1,76 @@
+"""What the band looks like with nobody sending.
+
+    floor[bin] = max(level * shape[bin], lines[bin])
+
+`level` is the median across the band in the same tick, so a wideband burst or a change of gain
+lifts the floor with it. `shape` is the receiver's passband. `lines` are steady signals that
+proved not to be presses; they fade as soon as the signal does. The DC offset is tracked apart and
+subtracted as a complex number, which leaves a carrier right beside it untouched.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from fobprint.records import Floats
+
+EPOCH_TICKS = 16
+SHAPE_GROUP_HZ = 400e3  # wider than any press, so that none can become part of the shape
+LINE_MARGIN = 1.5
+
+
+def middle(values: Floats) -> float:
+    """The upper median. np.median takes fifteen times as long."""
+    half = values.size // 2
+    return float(np.partition(values, half, axis=None)[half])
+
+
+class Floor:
+    def __init__(self, bins: int, rate_hz: float, looks: int, least: float) -> None:
+        self.dc = 0j
+        self.level = self._least = least
+        self._bias = 1 - 1 / (3 * looks)  # median over mean of a gamma variable
+        self._probe = slice(None, None, max(1, bins // 256))
+        self._groups = 2 ** max(0, math.floor(math.log2(rate_hz / SHAPE_GROUP_HZ)))
+        self._shape: Floats = np.ones(bins, np.float32)
+        self._lines: Floats = np.zeros(bins, np.float32)
+        self._sum: Floats = np.zeros(bins, np.float32)
+        self._ticks = 0
+        self._epochs: deque[Floats] = deque(maxlen=2)
+        self._means: deque[complex] = deque(maxlen=4 * EPOCH_TICKS)
+
+    def under(self, power: Floats) -> Floats:
+        """The floor beneath one tick's mean power spectrum."""
+        level = middle(power[self._probe] / self._shape[self._probe]) / self._bias
+        self.level = max(level, self._least)
+        floor: Floats = np.maximum(self._shape * np.float32(self.level), self._lines)
+        return floor
+
+    def note(self, power: Floats, mean: complex) -> None:
+        self._sum += power
+        self._means.append(mean)
+        self._ticks += 1
+        if self._ticks == EPOCH_TICKS:
+            self.settle()
+
+    def settle(self) -> None:
+        """Close an epoch: bring DC, shape and lines up to date."""
+        if not self._ticks:
+            return
+        means = np.array(self._means)
+        self.dc = complex(middle(means.real), middle(means.imag))
+        mean = self._sum / np.float32(self._ticks)
+        self._epochs.append(mean)
+        self._sum, self._ticks = np.zeros_like(mean), 0
+        np.minimum(self._lines, mean * np.float32(LINE_MARGIN), out=self._lines)
+        groups = np.minimum(self._epochs[0], mean).reshape(self._groups, -1)
+        half = groups.shape[1] // 2
+        levels = np.maximum(np.partition(groups, half)[:, half], self._least)
+        # A group that straddles the filter's edge takes the level of its louder side.
+        levels = np.maximum(levels, (np.roll(levels, 1) + np.roll(levels, -1)) / 2)
+        self._shape = np.maximum(levels / middle(levels), 1).repeat(groups.shape[1])
+
+    def learn_line(self, bin_: int) -> None:
+        near = np.arange(bin_ - 2, bin_ + 3) % len(self._lines)
+        self._lines[near] = np.minimum(self._epochs[0], self._epochs[-1])[near] * LINE_MARGIN

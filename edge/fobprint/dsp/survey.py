@@ -1,0 +1,161 @@
+"""The only work done on every sample block: ticks in, hits out.
+
+A few short FFTs (looks) are spread over each tick, and each bin keeps a cumulative sum
+
+    S = max(0, S + looks * (power / floor * mu / (1 + mu) - ln(1 + mu)))
+
+of the log-likelihood that a signal `mu` times the noise is there. A strong signal crosses the
+threshold in one tick and a weak one in several. A hit is only a suspicion: `isolate` decides.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from fobprint.dsp.floor import Floor
+from fobprint.dsp.ticks import Samples, Ticks
+from fobprint.records import Floats
+
+LOOKED_AT_HZ = 2.5e6  # samples a second that get an FFT; a faster stream is sampled in time
+THRESHOLD = 17.0  # nats: noise alone raises a hit every few minutes at 20 Msps
+LOUD = 12.0  # a bin this far over the floor stands out in a single look
+MOST_HITS = 16  # in one tick
+
+
+class Hit(NamedTuple):
+    offset_hz: float
+    first_s: float
+    last_s: float
+    power: float
+    faint: bool  # it took several ticks to show, so it began well before `first_s`
+
+
+class Survey:
+    def __init__(self, ticks: Ticks) -> None:
+        self._ticks = ticks
+        stride = 2 ** max(0, round(math.log2(ticks.rate_hz / LOOKED_AT_HZ)))
+        # Sparse looks are shorter and so more frequent, or a 3 ms burst could slip between them.
+        bins = 2 ** math.ceil(math.log2(ticks.rate_hz * (190e-6 if stride < 4 else 95e-6)))
+        looks = ticks.size // (bins * stride)
+        self.bin_hz = ticks.rate_hz / bins
+        # Uneven spacing keeps a pulse train from hiding in step with the looks.
+        wobble = (np.arange(looks) ** 2 * 0.618 % 1) * bins * (stride - 1) / 2
+        self._starts = np.arange(looks) * bins * stride + wobble.astype(int)
+        self._look_s = (self._starts + bins / 2) / ticks.rate_hz
+        self._spans = [slice(start, start + bins) for start in self._starts]
+        hann = np.sin(np.pi * np.arange(bins) / bins) ** 2 / math.sqrt(3 / 8)  # keeps noise power
+        self._window = (hann / ticks.format.full_scale).repeat(2).astype(np.float32)
+        self._dc_gain = hann.sum() / math.sqrt(bins)
+        self.tone_gain = float(self._dc_gain**2)  # a hit's power for a tone at full scale
+        self._average = np.full(looks, 1 / looks, np.float32)
+        mu = 4 / math.sqrt(looks)
+        self._slope, self._drift = looks * mu / (1 + mu), looks * math.log1p(mu)
+        self._sums: Floats = np.zeros(bins, np.float32)
+        self._skirts = _skirts(bins, self.bin_hz)
+        # A floor of exact zeros still hides anything under one step of the converter.
+        step = 1 / ticks.format.full_scale if ticks.format.full_scale > 1 else 1e-7
+        self.floor = Floor(bins, ticks.rate_hz, looks, least=step**2 / 6)
+
+    def prime(self, first_ticks: list[Samples]) -> None:
+        """Learn DC, and then the passband without it, before anything is judged."""
+        whole = [tick for tick in first_ticks if len(tick) == self._ticks.size]
+        for _ in range(2):
+            for tick in whole:
+                self.floor.note(*self._spectra(self._looks(tick))[1:])
+            self.floor.settle()
+
+    def hits(self, tick: Samples, start_s: float) -> list[Hit]:
+        looks = self._looks(tick)
+        squares, power, mean = self._spectra(looks)
+        if not math.isfinite(abs(mean)):
+            return []
+        floor = self.floor.under(power)
+        self.floor.note(power, mean)
+        sums = self._added(power / floor)
+        if sums.max() < THRESHOLD:
+            self._sums = sums
+            return []
+        ratios = (squares[:, 0::2] + squares[:, 1::2]) / floor
+        self._hide_echoes(ratios, looks)
+        ratio = ratios.mean(axis=0)
+        self._sums = self._added(ratio)
+        return [
+            self._hit(ratios, ratio, bin_, float(floor[bin_]), start_s)
+            for bin_ in self._peaks(ratio)
+        ]
+
+    def learn_line(self, offset_hz: float) -> None:
+        self.floor.learn_line(round(offset_hz / self.bin_hz))
+
+    def _looks(self, tick: Samples) -> Samples:
+        if len(self._spans) * len(self._sums) < len(tick):
+            tick = np.concatenate([tick[span] for span in self._spans])
+        return tick.reshape(len(self._spans), -1)
+
+    def _spectra(self, looks: Samples) -> tuple[Floats, Floats, complex]:
+        """Each look's squared I and Q by bin, their mean power, and the mean sample."""
+        windowed = looks.astype(np.float32)
+        windowed *= self._window
+        # "ortho" keeps numpy in single precision, which is five times as fast.
+        spectra = np.fft.fft(windowed.view(np.complex64), norm="ortho")
+        spectra = spectra.astype(np.complex64, copy=False)
+        mean = complex(spectra[:, 0].sum()) / len(spectra) / self._dc_gain
+        leak = self.floor.dc * self._dc_gain  # a Hann window spreads DC over just three bins
+        spectra[:, 0] -= leak
+        spectra[:, 1 :: len(self._sums) - 2] += leak / 2
+        squares = spectra.view(np.float32)
+        squares *= squares
+        both = self._average @ squares
+        return squares, both[0::2] + both[1::2], mean
+
+    def _added(self, ratio: Floats) -> Floats:
+        sums: Floats = ratio * np.float32(self._slope)
+        sums += self._sums
+        sums -= np.float32(self._drift)
+        return np.maximum(sums, 0, out=sums)
+
+    def _hide_echoes(self, ratios: Floats, looks: Samples) -> None:
+        """Blank what the strongest signal of each look explains: skirts, image and harmonics."""
+        bins = ratios.shape[1]
+        rows = np.arange(len(ratios))
+        peaks = ratios.argmax(axis=1)
+        limits = self._skirts[-peaks % bins]
+        images = (np.arange(-2, 3) - peaks[:, None]) % bins
+        limits[rows[:, None], images] = np.maximum(limits[rows[:, None], images], 0.06)
+        extremes = np.stack([looks.min(axis=1), looks.max(axis=1)], axis=1)
+        limits[self._ticks.at_full_scale(extremes)] = 1.0  # clipping puts harmonics anywhere
+        limits[rows[:, None], (np.arange(-1, 2) + peaks[:, None]) % bins] = 0.0
+        heights = ratios[rows, peaks]
+        limits *= np.where(heights > LOUD, heights, 0)[:, None]
+        np.minimum(ratios, 1, out=ratios, where=ratios < limits)
+
+    def _peaks(self, ratio: Floats) -> list[int]:
+        over = np.flatnonzero(self._sums >= THRESHOLD)
+        peaks: list[int] = []
+        bins = len(ratio)
+        for bin_ in over[np.argsort(-self._sums[over])][: 4 * MOST_HITS].tolist():
+            if all(2 < (bin_ - peak) % bins < bins - 2 for peak in peaks):
+                peaks.append(bin_)
+        self._sums[(over[:, None] + np.arange(-1, 2)) % bins] = 0
+        return peaks[:MOST_HITS]
+
+    def _hit(self, ratios: Floats, ratio: Floats, bin_: int, floor: float, start_s: float) -> Hit:
+        bins = len(ratio)
+        left, mid, right = (math.sqrt(ratio[(bin_ + k) % bins]) for k in (-1, 0, 1))
+        position = bin_ + 2 * (right - left) / (left + 2 * mid + right + 1e-9)  # exact for Hann
+        column = ratios[:, bin_]
+        height = float(column.max())
+        times = start_s + self._look_s[column >= min(height, max(LOUD, height / 16))]
+        offset_hz = ((position + bins / 2) % bins - bins / 2) * self.bin_hz
+        faint = height < 4 * LOUD
+        return Hit(offset_hz, float(times[0]), float(times[-1]), height * floor, faint)
+
+
+def _skirts(bins: int, bin_hz: float) -> Floats:
+    """Row -p: the share of a peak in bin p that keying alone can put into each other bin."""
+    distance = np.abs(np.fft.fftfreq(bins, 1 / bins)).clip(1)
+    keying = 0.1 * np.minimum(1, (60e3 / (distance * bin_hz)) ** 2)
+    share = np.maximum(np.maximum(keying, 3 / distance**2), 10**-4.5).astype(np.float32)
+    return sliding_window_view(np.tile(share, 2), bins)

@@ -1,0 +1,137 @@
+"""Which tones belong to the transmitter that raised a hit, and who else is near.
+
+Works on a coarse spectrogram of the channel. Two tones are one FSK transmitter only if each is on
+exactly when the other is off; two transmitters take no such turns.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from fobprint.dsp.channelize import Spectrum
+from fobprint.dsp.floor import middle
+from fobprint.dsp.pulses import Runs, bridged, covered, stretches
+from fobprint.records import CHANNEL_RATE_HZ, Complexes, Flags, Floats
+
+WIDEST_SHIFT_HZ = 130e3
+LONGEST_SYMBOL_S = 4e-3
+NEAREST_NEIGHBOUR_HZ = 8e3
+TAKING_TURNS = -0.4  # correlation of two envelopes
+
+
+@lru_cache(maxsize=4)
+def _window(size: int) -> Floats:
+    """A Hann window that leaves a tone with its own power in its bin."""
+    return (np.sin(np.pi * np.arange(size) / size) ** 2 * 2 / math.sqrt(size)).astype(np.float32)
+
+
+class Scene:
+    """The channel's spectrogram, and the frames in which the band `low_hz` to `high_hz` is on."""
+
+    def __init__(self, samples: Complexes, rate_hz: float, low_hz: float, high_hz: float) -> None:
+        size = 2 ** math.ceil(math.log2(rate_hz * 190e-6))
+        frames = samples[: len(samples) // size * size].reshape(-1, size) * _window(size)
+        self.power: Floats = np.abs(np.fft.fft(frames, norm="ortho")) ** 2
+        self.frame_s, self._bin_hz = size / rate_hz, rate_hz / size
+        centre_hz = (low_hz + high_hz) / 2
+        away = (np.arange(size) * self._bin_hz - centre_hz + rate_hz / 2) % rate_hz - rate_hz / 2
+        self._hz = centre_hz + away
+        self._own = np.abs(away) <= (high_hz - low_hz) / 2 + 1.5 * self._bin_hz
+        column = self.power[:, self._own].max(axis=1)
+        self.height = float(np.sort(column)[-min(3, len(column))])  # one click cannot set it
+        self.on: Flags = column >= self.height / 6
+        self._near = np.abs(away) < 100e3
+        self._noise = self._bin_noise()
+
+    def _bin_noise(self) -> float:
+        """From before the signal if there is any such time, else from its pauses."""
+        quiet = self.power[: max(0, int(self.on.argmax()) - 1)]
+        if len(quiet) < 8:
+            quiet = self.power[~self.on] if (~self.on).sum() >= 3 else self.power
+        quiet = quiet[:: max(1, len(quiet) // 100), self._near]
+        return max(middle(quiet) / math.log(2), self.height * 1e-7, 1e-30)
+
+    @property
+    def noise_per_hz(self) -> float:
+        return self._noise / (1.5 * self._bin_hz)
+
+    def at(self, frames: Flags, step: int, length: int) -> Flags:
+        """`frames` as flags on samples at CHANNEL_RATE_HZ / `step`."""
+        scale = self.frame_s * CHANNEL_RATE_HZ / step
+        return covered((stretches(frames) * scale).astype(np.int32), length)
+
+    def tones_hz(self, spectrum: Spectrum) -> list[float]:
+        """The strongest tone of the band, and its partner if it has one."""
+        spans = bridged(stretches(self.on), LONGEST_SYMBOL_S / self.frame_s)
+        during = covered(spans, len(self.on))
+        mean = self.power[during].mean(axis=0)
+        before = self.power[: max(0, spans[0, 0] - 2)]
+        new = mean - before.mean(axis=0) if len(before) > 8 else mean
+        main = int(np.argmax(np.where(self._own, mean, 0)))
+        main_hz = self._peak_hz(mean, main)
+        apart_hz = np.abs(self._hz - main_hz)
+        peaks = (mean >= np.roll(mean, 1)) & (mean > np.roll(mean, -1))
+        peaks &= (new > mean[main] / 10) & (mean > 1.3 * self._noise)
+        peaks &= (apart_hz > 1.5 * self._bin_hz) & (apart_hz < WIDEST_SHIFT_HZ)
+        for other in sorted(np.flatnonzero(peaks), key=lambda bin_: -new[bin_])[:3]:
+            pair = [main_hz, self._peak_hz(mean, other)]
+            if self._take_turns(spectrum, sorted(pair), during):
+                return pair
+        return [main_hz]
+
+    def _peak_hz(self, mean: Floats, bin_: int) -> float:
+        left, mid, right = np.sqrt(mean.take([bin_ - 1, bin_, bin_ + 1], mode="wrap")) + 1e-20
+        return float(self._hz[bin_] + 2 * (right - left) / (left + 2 * mid + right) * self._bin_hz)
+
+    def _take_turns(self, spectrum: Spectrum, pair: list[float], during: Flags) -> bool:
+        sigma_hz = min((pair[1] - pair[0]) / 3, 12e3)
+        envelopes = np.abs([spectrum.band(hz, 4, sigma_hz) for hz in pair])
+        inner = covered(stretches(during), len(during), trim=1)
+        envelopes = envelopes[:, self.at(inner, 4, envelopes.shape[1])]
+        for pool in (1, 4, 16):  # a weak signal shows only when it is averaged
+            count = envelopes.shape[1] // pool
+            if count < 24:
+                break
+            pooled = envelopes[:, : count * pool].reshape(2, count, pool) @ np.ones(pool, "f4")
+            pooled -= pooled.mean(axis=1, keepdims=True)
+            (low, both), (_, high) = (pooled @ pooled.T).tolist()
+            if both < TAKING_TURNS * math.sqrt(low * high) and 1 / 8 < low / high < 8:
+                return True
+        return False
+
+    def share_under(self, runs: Runs, power: float) -> float:
+        """The share of the runs' time during which something far stronger came on."""
+        total = self.power.sum(axis=1) / 1.5
+        quiet = float(np.partition(total, len(total) // 20)[len(total) // 20])
+        strong = total > 5 * power + 2 * quiet
+        middles = (runs[:, :2].mean(axis=1) / (self.frame_s * CHANNEL_RATE_HZ)).astype(int)
+        lengths = runs[:, 1] - runs[:, 0]
+        return float(lengths @ strong.take(middles, mode="clip") / lengths.sum())
+
+    def _others(self, tones_hz: list[float]) -> tuple[Floats, Floats, Flags]:
+        """Power away from the tones in the frames where they are off, and its distance."""
+        apart_hz = np.abs(self._hz[:, None] - tones_hz).min(axis=1)
+        own = self.power[:, apart_hz <= self._bin_hz].max(axis=1) >= self.height / 6
+        off = ~covered(stretches(self.on | own), len(own), trim=-1)
+        away = (apart_hz > NEAREST_NEIGHBOUR_HZ) & ~self._own & self._near
+        return self.power[off][:, away], apart_hz[away], off
+
+    def widest_sigma_hz(self, tones_hz: list[float]) -> float:
+        """The widest Gaussian filter that keeps every neighbour under a fifth of the on-level."""
+        others, apart_hz, _ = self._others(tones_hz)
+        heights = others.max(axis=0, initial=0)
+        loud = heights > max(0.05 * self.height, 20 * self._noise)
+        limits = apart_hz[loud] / np.sqrt(np.log(heights[loud] / (0.04 * self.height)))
+        return float(limits.min(initial=np.inf))
+
+    def is_crowded(self, tones_hz: list[float], first_s: float, last_s: float) -> bool:
+        """Whether a keyed neighbour of like strength is sending during the span."""
+        others, apart_hz, off = self._others(tones_hz)
+        times_s = np.flatnonzero(off) * self.frame_s
+        others = others[(times_s > first_s) & (times_s < last_s)][:, apart_hz < 60e3]
+        if not others.size:
+            return False
+        heights = others.max(axis=1)
+        limit = max(self.height / 10, 30 * self._noise, 4 * float(heights.min()))
+        return bool((heights > np.maximum(limit, 4 * others.mean(axis=1))).mean() > 0.04)
