@@ -29,7 +29,7 @@ FRAMED = Q(16, 12)
 SPECTRUM = Q(32, 27)
 POWER = Q(64, 54)
 ENERGIES = Q(64, 54)
-ROOTS, ROOT_CEPSTRA = Q(16, 12), Q(16, 10)
+ROOTS, ROOT_CEPSTRA = Q(16, 12), Q(16, 11)
 LOGS, LOG_CEPSTRA = Q(16, 10), Q(16, 7)
 
 
@@ -40,7 +40,8 @@ class CepstrumRecipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     frames: int = 21
     coefficients: int = 50
     filters: int = 64
-    pre_emphasis: float = 0.97
+    # Speech uses 0.97, which here would take 30 dB off the carrier and leave mostly noise.
+    pre_emphasis: float = 0.5
 
     def __post_init__(self) -> None:
         """msgspec reports a ValueError from here as a fault in the file that it is reading."""

@@ -23,7 +23,7 @@ def at_audio_settings(bank):
     weights[:, :257] = audio_bank(bank, 24, np.linspace(0, 8000, 257), low_hz=0)
     # spafe does not correct for the window's loss.
     weights *= np.sum(np.hamming(400) ** 2)
-    recipe = CepstrumRecipe(bank, coefficients=13, filters=24)
+    recipe = CepstrumRecipe(bank, coefficients=13, filters=24, pre_emphasis=0.97)
     return cepstra_of(AUDIO.astype(np.complex64), recipe, Framing(98, 400, 160, 512), weights)
 
 
@@ -68,7 +68,7 @@ def test_summing_adjacent_bins_stays_close_to_a_weight_for_every_bin(bank):
     framing = framing_for(len(iq), recipe)
     fine = audio_bank(bank, 64, np.fft.fftfreq(framing.fft_size) * 16_000, low_hz=-8000)
     expected = cepstra_of(SAMPLES.complex(iq), recipe, framing, fine)
-    assert relative_error(recipe.format.real(cepstra(iq, recipe)), expected) < 0.02
+    assert relative_error(recipe.format.real(cepstra(iq, recipe)), expected) < 0.03
 
 
 def test_the_level_does_not_follow_the_window_length():

@@ -97,6 +97,15 @@ def test_a_missing_runtime_is_named(cnn_bytes, monkeypatch):
         TfliteProjection(cnn_bytes)
 
 
+def test_the_old_runtime_on_numpy_2_is_explained(cnn_bytes, monkeypatch, tmp_path):
+    (tmp_path / "tflite_runtime").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(tflite, "RUNTIMES", ("tflite_runtime",))
+    monkeypatch.setattr(np, "__version__", "2.0.0")
+    with pytest.raises(ModelError, match="needs numpy 1"):
+        TfliteProjection(cnn_bytes)
+
+
 ON_THE_DEVICE = """
 import sys
 import numpy as np

@@ -49,6 +49,14 @@ def test_svm_agrees_with_scikit_learn(classes):
     assert (ours.classify(fresh) == theirs.predict(fresh)).all()
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_svm_stays_sound_where_classes_overlap(classes):
+    x, y, fresh, _ = presses(classes, 300, size=40, apart=0.15)
+    # Far from separable, the best plane hardly depends on C, and at 1 the exact solver finishes.
+    theirs = make_pipeline(StandardScaler(), SVC(kernel="linear", C=1)).fit(x, y)
+    assert np.mean(fit_linear("svm", x, y).classify(fresh) == theirs.predict(fresh)) > 0.88
+
+
 @pytest.mark.parametrize("classes", [2, 5])
 def test_mda_agrees_with_scikit_learn_given_enough_presses(classes):
     x, y, fresh, truth = presses(classes, 2000, size=12, apart=0.5)

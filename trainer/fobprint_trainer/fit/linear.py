@@ -9,7 +9,7 @@ from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 from fobprint.decide.linear import MAX_FRACTION, WEIGHT_LIMIT, Z_FRACTION, LinearProjection, Rule
 from fobprint.errors import DataError
@@ -19,8 +19,7 @@ from fobprint_trainer.fit.labels import class_indices
 LinearKind = Literal["lr", "mda", "svm"]
 
 SVM_C = 100.0
-# Where classes overlap, the solver at this C goes on for minutes.
-SVM_MAX_STEPS = 1_000_000
+SVM_MAX_STEPS = 50_000
 LR_MAX_STEPS = 300
 # Rows enough to estimate one number, the shrinkage, without more copies of a large set.
 SHRINKAGE_ROWS = 5000
@@ -82,10 +81,19 @@ def _lr(z: Floats, classes: Ints, seed: int) -> _Fitted:
 
 
 def _svm(z: Floats, classes: Ints, seed: int) -> _Fitted:
-    model = SVC(kernel="linear", C=SVM_C, max_iter=SVM_MAX_STEPS, random_state=seed)
-    model.fit(z, classes)
+    """One against one. Where two classes overlap, the exact solver would need minutes at this C
+    and is useless if cut short, so that pair is fitted with the squared hinge instead.
+    """
+    model = SVC(kernel="linear", C=SVM_C, max_iter=SVM_MAX_STEPS).fit(z, classes)
     sign = -1 if len(model.classes_) == 2 else 1  # scikit-learn turns a lone pair round
-    return _Fitted(sign * model.coef_, sign * model.intercept_, Rule.VOTE)
+    weights, bias = sign * model.coef_, sign * model.intercept_
+    pairs = np.transpose(np.triu_indices(len(model.classes_), 1))
+    for row in np.flatnonzero(model.n_iter_ >= SVM_MAX_STEPS):
+        chosen = np.isin(classes, pairs[row])
+        smooth = LinearSVC(C=SVM_C, dual=False, random_state=seed)
+        smooth.fit(z[chosen], classes[chosen] == pairs[row, 0])
+        weights[row], bias[row] = smooth.coef_[0], smooth.intercept_[0]
+    return _Fitted(weights, bias, Rule.VOTE)
 
 
 def _mda(z: Floats, classes: Ints, seed: int) -> _Fitted:
