@@ -1,5 +1,7 @@
 """A simulated Uno's trace in; what its radio module sends out, for fobprint's simulator."""
 
+import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -35,3 +37,18 @@ def _through_cc1101(edges_s, on_s, off_s, rate_baud):
     tick_s = 1 / (8 * rate_baud)
     times_s = np.ceil((np.r_[on_s, edges_s, off_s] - on_s) / tick_s) * tick_s
     return sim.pin_trace(times_s, np.arange(times_s.size) % 2, "fsk")
+
+
+def broadcast(uno, fob, receiver, pipe):
+    """Writes what `receiver` hears of a plugged Uno into `pipe`, until its reader goes."""
+    session, heard = sim.make_session(0), 0
+    with suppress(BrokenPipeError):
+        for moment in range(3000):
+            trace, arrivals = uno.trace(), []
+            if f"sent {heard + 1}" in trace.lines:
+                sent = sim.send(fob, session, heard, keyings(trace)[heard], clock_ppm=0)
+                arrivals, heard = [sim.Arrival(sent, 0.05, 33)], heard + 1
+            scene = sim.Scene(receiver, 1.2 if arrivals else 0.02, arrivals, moment, session)
+            for block in scene.blocks():
+                pipe.write(block.iq.tobytes())
+            time.sleep(0.02)

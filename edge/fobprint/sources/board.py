@@ -6,8 +6,10 @@ with Board("/dev/ttyACM0", ["frame=hcs"]) as board:
 
 import errno
 import re
+import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Self
 
 import serial
@@ -40,6 +42,7 @@ class Board:
         self.port = port
         self.status: dict[str, str] = {}  # the sketch's name and every setting, as it reports them
         self._first_settings = settings
+        self._writing = threading.RLock()
         self._serial = serial.Serial(
             baudrate=BAUD, timeout=0.1, write_timeout=REPLY_S, exclusive=True
         )
@@ -60,12 +63,10 @@ class Board:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """A press that still waits for its turn is called off."""
-        try:
-            self._send("stop")
-        except BoardError:
-            pass  # unplugged, so it has stopped
-        finally:
+        """A press that waits for its turn is called off, even if another thread asked for it."""
+        with self._writing:
+            with suppress(BoardError):  # unplugged, so it has stopped
+                self._send("stop")
             self._serial.close()
 
     def configure(self, settings: Sequence[str]) -> None:
@@ -110,7 +111,8 @@ class Board:
 
     def _send(self, line: str) -> None:
         try:
-            self._serial.write(f"{line}\n".encode())
+            with self._writing:
+                self._serial.write(f"{line}\n".encode())
         except OSError as error:
             raise BoardError(f"{self.port}: lost the board ({error})") from error
 
