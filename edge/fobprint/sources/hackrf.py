@@ -14,8 +14,8 @@ from fobprint.records import RadioSettings
 from fobprint.sources.live import Feed
 from fobprint.sources.timing import TransferRing
 
-_TRANSFERS = 4
-_BLOCK_SAMPLES = 131_072
+TRANSFERS = 4
+BLOCK_SAMPLES = 131_072
 _STREAMING = 1
 _NOT_FOUND = -5
 _POLL_S = 0.1
@@ -75,7 +75,7 @@ class HackRF:
         self._library.hackrf_exit()
 
     def stream(self, feed: Feed) -> None:
-        ring = TransferRing(_TRANSFERS, _BLOCK_SAMPLES, self.radio.sample_rate_hz)
+        ring = TransferRing(TRANSFERS, BLOCK_SAMPLES, self.radio.sample_rate_hz)
 
         def receive(transfer: Any) -> int:
             # Nothing here gives up the GIL: winning it back could outlast the spare transfers.

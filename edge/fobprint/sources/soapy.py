@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from typing import Any
 
 import numpy as np
@@ -12,41 +11,15 @@ from numpy.typing import NDArray
 from fobprint.errors import RadioError
 from fobprint.records import SAMPLE_FORMATS, RadioSettings
 from fobprint.sources.base import spell
+from fobprint.sources.hackrf import BLOCK_SAMPLES
 from fobprint.sources.live import Feed
+from fobprint.sources.soapy_hackrf import HackRFCheck
 from fobprint.sources.timing import Pace
 from fobprint.sources.tuning import require, require_stages
 
 _RX = (1, 0)  # SOAPY_SDR_RX, channel 0
 _TIMEOUT, _OVERFLOW = -1, -4
 _BLOCK_S = 0.008
-_RING_S = 0.1
-_HACKRF_BLOCK_SAMPLES = 131_072
-
-
-class StaleBlocks:
-    """SoapyHackRF skips a slot of its ring if samples arrive while one is being read.
-
-    It then hands out that slot's old content, and loses a block somewhere in the lap that
-    follows. The old content shows: it equals the block read one lap earlier, as noise never does.
-    """
-
-    def __init__(self, slots: int) -> None:
-        self.slots = slots
-        self._seen: deque[bytes] = deque(maxlen=slots)
-        self.forget()
-
-    def forget(self) -> None:
-        """One lap to learn what each slot holds, and one for what a skip in it may have lost."""
-        self._suspect = 2 * self.slots
-
-    def is_sound(self, iq: NDArray[Any]) -> bool:
-        mark, seen = iq[:1024].tobytes(), self._seen
-        # A receiver with so little gain that all its blocks are alike is not repeating itself.
-        if seen and mark == seen[0] and seen.count(mark) < len(seen):
-            self._suspect = max(self._suspect, self.slots)
-        seen.append(mark)
-        self._suspect = max(-1, self._suspect - 1)
-        return self._suspect < 0
 
 
 class Soapy:
@@ -105,39 +78,43 @@ class Soapy:
 
     def stream(self, feed: Feed) -> None:
         rate_hz = self.radio.sample_rate_hz
-        samples, stale, options = round(rate_hz * _BLOCK_S), None, {}
-        if self.radio.driver == "hackrf":
-            samples = _HACKRF_BLOCK_SAMPLES  # anything else makes stale blocks far more common
-            stale = StaleBlocks(max(5, round(_RING_S * rate_hz / samples)))
-            options = {"buffers": str(stale.slots)}
+        check = HackRFCheck(rate_hz) if self.radio.driver == "hackrf" else None
+        options = {"buffers": str(check.slots)} if check else {}
         stream = self._device.setupStream(_RX[0], self.sample_format.upper(), [_RX[1]], options)
         try:
             if status := self._device.activateStream(stream):
                 raise RadioError(f"cannot start to receive: {self._describe(status)}")
-            self._pump(stream, samples, stale, feed)
+            if check:
+                self._pump_hackrf(stream, check, feed)
+            else:
+                self._pump(stream, feed)
         finally:
             self._device.deactivateStream(stream)
             self._device.closeStream(stream)
 
-    def _pump(self, stream: Any, samples: int, stale: StaleBlocks | None, feed: Feed) -> None:
+    def _pump(self, stream: Any, feed: Feed) -> None:
         rate_hz = self.radio.sample_rate_hz
-        pace, lost, overflowed, started = Pace(rate_hz), 0, False, False
+        samples, pace, overflowed = round(rate_hz * _BLOCK_S), Pace(rate_hz), False
         while not feed.stopping.is_set():
             iq = self._read(stream, samples, feed)
+            if iq is not None:
+                behind_s = pace.behind_s(samples, time.monotonic())
+                # SoapySDR does not say how many samples went, so the clock must.
+                feed.put(iq, max(1, round(behind_s * rate_hz)) if overflowed else 0)
+                pace.forgive(behind_s if overflowed else 0)
+            overflowed = iq is None
+
+    def _pump_hackrf(self, stream: Any, check: HackRFCheck, feed: Feed) -> None:
+        lost, started = 0, False
+        while not feed.stopping.is_set():
+            iq = self._read(stream, BLOCK_SAMPLES, feed)  # exactly one slot of its ring
             if iq is None:
-                overflowed = True
-                if stale:
-                    stale.forget()
-                continue
-            behind_s = pace.behind_s(samples, time.monotonic())
-            if stale and not stale.is_sound(iq):
-                lost += samples
-                continue
-            if overflowed:  # SoapySDR does not say how many samples went
-                lost += max(1, round(behind_s * rate_hz))
-                pace = Pace(rate_hz)
-            feed.put(iq, lost if started else 0)
-            lost, overflowed, started = 0, False, True
+                check.overflowed()
+            elif unsound := check.lost_with(iq, time.monotonic()):
+                lost += unsound
+            else:
+                feed.put(iq, lost if started else 0)
+                lost, started = 0, True
 
     def _read(self, stream: Any, samples: int, feed: Feed) -> NDArray[Any] | None:
         """A whole block, or None if an overflow or a stop cut it short."""

@@ -1,9 +1,11 @@
 """Finds, from the clock, the losses that drivers do not report."""
 
+import math
 from collections import deque
 
 _DRIFT = 300e-6  # the most by which a radio's crystal and the host's may disagree
-_ON_TIME_S = 0.0003
+_JITTER_S = 0.001
+_STEADY_BLOCKS = 8
 
 
 class TransferRing:
@@ -21,36 +23,30 @@ class TransferRing:
         self._block_s = block_samples / rate_hz
         self._slack_s = (count - 1) * self._block_s
         self._full_at_s = float("inf")  # when the transfers in flight will all be full
-        self._lost_s = deque([0.0] * count)  # before each transfer in flight
-        self._doubtful = deque([False] * count)
-        self._lateness_s: list[float] = []  # of each block since a doubt was upheld
+        self._lost = deque([0] * count)  # before each transfer in flight
+        self._lateness_s: list[float] = []  # of each callback since a break
 
     def lost_before(self, now_s: float) -> int:
         """Samples lost before the block whose callback is running. Call it once for each."""
-        lost_s, doubtful = self._lost_s.popleft(), self._doubtful.popleft()
-        late_s = now_s + self._slack_s - self._full_at_s
-        if doubtful and not lost_s:
-            if any(self._lost_s):  # a later loss has reset the clock that could have cleared it
-                lost_s = _ON_TIME_S
-            elif late_s > _ON_TIME_S:
-                lost_s = _ON_TIME_S if self._lateness_s else late_s
-                self._lateness_s = self._lateness_s or [late_s]
-        if self._lateness_s:
-            self._settle(late_s)
-        # The previous transfer went back at some moment up to now, and that may have been too
-        # late. If so, the block that it brings will be late too.
-        self._doubtful[-1] = now_s > self._full_at_s - self._block_s
-        self._doubtful.append(False)
-        self._lost_s.append(max(0.0, now_s - self._full_at_s))
+        lost = self._lost.popleft()
+        if lost or self._lateness_s:
+            self._forgive(now_s + self._slack_s - self._full_at_s)
+        # The previous transfer went back at some moment up to now. If that may have been too
+        # late, a loss cannot be ruled out, and a token sample stands for it.
+        if now_s > self._full_at_s - self._block_s:
+            self._lost[-1] = max(1, self._lost[-1])
+        self._lost.append(math.ceil(max(0.0, now_s - self._full_at_s) * self._rate_hz))
         full_at_s = min(max(self._full_at_s, now_s), now_s + self._slack_s)
         self._full_at_s = full_at_s + self._block_s * (1 + _DRIFT)
-        return max(1, round(lost_s * self._rate_hz)) if lost_s else 0
+        return lost
 
-    def _settle(self, late_s: float) -> None:
-        """A late callback passes, but lost samples make every later block late. Forgive that."""
+    def _forgive(self, late_s: float) -> None:
+        """A late callback passes, but a loss that was not measured makes all later blocks late."""
         self._lateness_s.append(late_s)
-        if len(self._lateness_s) > 8:
-            self._full_at_s += max(0.0, min(self._lateness_s))
+        if len(self._lateness_s) == _STEADY_BLOCKS:
+            unmeasured_s = min(self._lateness_s)
+            if unmeasured_s > _JITTER_S:
+                self._full_at_s += unmeasured_s - _JITTER_S
             self._lateness_s = []
 
 
@@ -65,3 +61,7 @@ class Pace:
         """`samples` more have been accounted for by `now_s`."""
         self._due_s = min(self._due_s + samples * self._sample_s, now_s)
         return now_s - self._due_s
+
+    def forgive(self, seconds: float) -> None:
+        """That much of the stream will never come."""
+        self._due_s += seconds

@@ -20,7 +20,7 @@ from fobprint.records import RadioSettings
 from fobprint.sources import live, rtl_tcp, usb
 from fobprint.sources.base import Overrides
 from fobprint.sources.open import open_source
-from fobprint.sources.soapy import StaleBlocks
+from fobprint.sources.soapy_hackrf import HackRFCheck
 from rigs.hackrf import HackRF
 from rigs.rtl_tcp import MockRtlTcp
 from rigs.rtlsdr import RtlSdr
@@ -205,11 +205,11 @@ def test_soapy_hackrf_reports_every_break_through_an_overflow(soapy, tmp_path):
     assert (hackrf.settings["lna_gain"], hackrf.settings["sample_rate"]) == (24, 8e6)
 
 
-def test_soapy_runs_another_radio(soapy, tmp_path):
+def test_soapy_runs_another_radio_through_an_overflow(soapy, tmp_path):
     dongle = RtlSdr(tmp_path)
-    dongle.loop(np.arange(4_000_000, dtype="<u4").view(np.uint8) ^ 128)  # Soapy signs the bytes
-    result = follow_in_child(dongle, "soapy:driver=rtlsdr", 2e6, 0.5)
-    assert result["samples"] >= 1e6 and result["unreported"] == 0
+    dongle.loop(np.arange(12_000_000, dtype="<u4").view(np.uint8) ^ 128)  # Soapy signs the bytes
+    result = follow_in_child(dongle, "soapy:driver=rtlsdr", 2e6, 1.5, freeze_s=1.2)
+    assert result["breaks"] >= 1 and result["unreported"] == 0
     assert (dongle.settings["tuner_gain"], dongle.settings["tuner_gain_mode"]) == (280, 1)
 
 
@@ -236,13 +236,22 @@ def test_soapy_never_searches_without_a_driver():
         open_source("soapy:serial=1")
 
 
-def test_a_block_from_the_previous_lap_is_stale_but_silence_is_not():
-    def verdicts(values):
-        stale = StaleBlocks(3)
-        return [stale.is_sound(np.full((4, 2), value, np.int8)) for value in values]
+def distrusted(values, late_blocks=lambda number: 0):
+    check, block_s = HackRFCheck(2e6), 131_072 / 2e6  # a ring of five
+    times_s = np.maximum.accumulate([(n + late_blocks(n)) * block_s for n in range(len(values))])
+    lost = [check.lost_with(np.full((4, 2), v), t) for v, t in zip(values, times_s, strict=True)]
+    return np.flatnonzero(lost).tolist(), sum(lost) / 131_072
 
-    assert verdicts([1, 2, 3, 4, 5, 6, 7, 5, 9, 10, 11]) == [0] * 6 + [1, 0, 0, 0, 1]
-    assert verdicts([0] * 8) == [0] * 6 + [1, 1]
+
+def test_a_block_from_the_previous_lap_is_stale_but_silence_is_not():
+    assert distrusted([*range(20), 15, *range(21, 30)])[0] == [*range(10), *range(20, 25)]
+    assert distrusted([0] * 30)[0] == [*range(10)]
+
+
+def test_soapy_hackrf_is_trusted_again_once_lateness_holds_steady():
+    blocks, lost = distrusted(range(60), lambda number: 7 * (number >= 20))
+    assert set(range(20, 25)) <= set(blocks) and max(blocks) < 30
+    assert lost == pytest.approx(len(blocks) + 7, abs=0.1)
 
 
 def test_the_real_rtl_tcp_is_tuned_and_read_without_a_break(need, tmp_path):
@@ -318,4 +327,4 @@ def test_a_minute_at_20_msps_beside_a_busy_core_has_no_unreported_break(spec, so
     print(spec, result, "load", os.getloadavg())
     assert result["unreported"] == 0
     assert result["missing"] < 0.2 * result["samples"]  # marking everything lost would not do
-    assert result["gaps"] < 100 + 2 * result["breaks"]
+    assert result["gaps"] < 500  # of 9,155 blocks

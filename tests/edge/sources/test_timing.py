@@ -33,8 +33,8 @@ def test_every_loss_is_reported_at_its_block_wherever_the_thread_was_held_up(see
     waits_s, holds_s = rng.uniform(0, 0.06, (2, 20_000)) * (rng.random((2, 20_000)) < 0.01)
     lost_s, reported = np.array(list(usb(waits_s + 5e-5, holds_s))).T
     assert np.count_nonzero(lost_s) > 200
-    assert reported[lost_s > 0.0005].all()
-    assert np.count_nonzero(reported) < 3 * np.count_nonzero(lost_s)
+    assert reported[lost_s > 0].all()
+    assert np.count_nonzero(reported) < 4 * np.count_nonzero(lost_s)
 
 
 def test_pace_follows_a_backlog_up_and_down():
