@@ -72,7 +72,8 @@ class Press:
     deviation_hz: float  # half the tone spacing; 0 for OOK
     level_dbfs: float
     snr_db: float  # on-power over the noise in a band of 2 / shortest pulse
-    noise: float  # power per sample of `iq`, with the on-power as 1
+    noise: float  # density just before the press, as power per sample with the on-power as 1
+    floor: float  # the same at its lowest in the second or so before
     clipped: float  # share of the on-samples that were at full scale
     runs: NDArray[np.int32]  # (m, 3): first sample, end sample and tone of each pulse
     flaw: str | None = None  # why it cannot be judged: `sample_gap`, `collision`, ...

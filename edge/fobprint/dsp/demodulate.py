@@ -1,11 +1,11 @@
 """Tones in, runs out: when the transmitter was on, and on which tone.
 
-The filter starts wide, which keeps fast pulses sharp, and narrows while that explains the signal
-better. A cut into runs explains the energy that adds up coherently within them,
+The filter starts wide, which keeps fast pulses sharp, and narrows while that explains the sharpest
+envelope about as well:
 
-    fit = sum over runs of |sum z|^2 / length / noise density - PRICE_OF_A_RUN
+    fit = energy of the on-off pattern in it / noise density - PRICE_OF_A_RUN * runs
 
-so runs made of noise do not pay their way, and smeared runs lose energy.
+Runs made by noise do not pay their way, and smeared runs lose energy.
 """
 
 import math
@@ -31,8 +31,8 @@ from fobprint.records import CHANNEL_RATE_HZ, Complexes, Floats
 # sigma_hz of each Gaussian filter, and by how much its output is decimated
 FILTERS = ((24e3, 2), (12e3, 4), (7e3, 4), (4.2e3, 8), (2.6e3, 8), (1.6e3, 8), (1e3, 16))
 CLEAN_SNR = 80.0
-HOPELESS_SNR = 9.0
-PRICE_OF_A_RUN = 6.0
+HOPELESS_SNR = 8.0
+PRICE_OF_A_RUN = 3.0
 LEAST_DEVIATION_HZ = 1e3
 
 
@@ -41,7 +41,6 @@ class Keying(NamedTuple):
     runs: Runs  # at CHANNEL_RATE_HZ
     power: float  # when on, behind the filter
     contrast: float  # on-power over off-power
-    energies: Floats  # of each run, over the noise density
 
 
 class _View(NamedTuple):
@@ -52,11 +51,7 @@ class _View(NamedTuple):
     level: float
     snr: float
     runs: Runs
-    energies: Floats
-
-    @property
-    def fit(self) -> float:
-        return float(self.energies.sum()) - PRICE_OF_A_RUN * len(self.runs)
+    fit: float
 
 
 def demodulate(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Keying | None:
@@ -84,16 +79,18 @@ def _as_fsk(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Keying |
 
 def _keying(tones_hz: list[float], view: _View) -> Keying:
     runs = view.runs * np.array([view.step, view.step, 1], np.int32)
-    return Keying(tones_hz, runs, view.level**2, _contrast(view), view.energies)
+    return Keying(tones_hz, runs, view.level**2, _contrast(view))
 
 
 def _best_view(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> _View | None:
     best: _View | None = None
+    most = 0.0
     for view in _views(spectrum, scene, tones_hz):
-        if best and best.snr > 2 * HOPELESS_SNR and view.fit < best.fit:
+        # A narrower filter is the safer one, so it may explain a little less.
+        if best is None or view.fit > most - abs(most) * (0.04 + 2 / best.snr):
+            best, most = view, max(most, view.fit)
+        elif best.snr > 2 * HOPELESS_SNR:
             break
-        if best is None or view.fit > best.fit:
-            best = view
         if view.snr > CLEAN_SNR:
             break
     return best
@@ -105,13 +102,12 @@ def _views(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Iterator[
         widest_hz = min(widest_hz, max(0.6 * (tones_hz[1] - tones_hz[0]), 2e3))
     wide = [step for sigma_hz, step in FILTERS if sigma_hz >= widest_hz][-1:]
     filters = [(widest_hz, step) for step in wide] + [f for f in FILTERS if f[0] < widest_hz]
-    sharpest: tuple[list[Complexes], int] | None = None
+    sharpest: tuple[list[Floats], int] | None = None
     for sigma_hz, step in filters:
         noise = scene.noise_per_hz * sigma_hz * math.sqrt(math.pi)
         if 3 * scene.height < HOPELESS_SNR * noise:
             continue
         bands = [spectrum.band(hz, step, sigma_hz) for hz in tones_hz]
-        sharpest = sharpest or (bands, step)
         sizes = [np.abs(band) for band in bands]
         envelope = sizes[0] if len(bands) == 1 else np.sqrt(sizes[0] ** 2 + sizes[1] ** 2)
         level = on_level(envelope[scene.at(scene.on, step, len(envelope))])
@@ -121,16 +117,22 @@ def _views(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Iterator[
             runs = with_tones(bursts, sizes[1] - sizes[0])
         else:
             runs = np.insert(bursts, 2, 0, axis=1)
-        energies = _energies(sharpest[0], runs, step // sharpest[1])
-        energies /= scene.noise_per_hz * CHANNEL_RATE_HZ / sharpest[1]
-        yield _View(bands, step, level, level**2 / noise, runs, energies)
+        sharpest = sharpest or (sizes, step)
+        energy = _explained(sharpest[0], runs, step // sharpest[1]) * sharpest[1] / CHANNEL_RATE_HZ
+        fit = energy / scene.noise_per_hz - PRICE_OF_A_RUN * len(runs)
+        yield _View(bands, step, level, level**2 / noise, runs, fit)
 
 
-def _energies(bands: list[Complexes], runs: Runs, scale: int) -> Floats:
-    edges = runs[:, :2] * scale
-    sums = np.choose(runs[:, 2], [run_sums(band, edges) for band in bands])
-    energies: Floats = np.abs(sums).astype(np.float64) ** 2 / (edges[:, 1] - edges[:, 0])
-    return energies
+def _explained(envelopes: list[Floats], runs: Runs, scale: int) -> float:
+    """The energy of the two-level pattern that the runs draw, in each tone's envelope."""
+    total = 0.0
+    for tone, envelope in enumerate(envelopes):
+        edges = runs[runs[:, 2] == tone, :2] * scale
+        count = int(np.diff(edges).sum())
+        if 0 < count < len(envelope):
+            excess = float(run_sums(envelope, edges).sum() - count * envelope.mean())
+            total += excess**2 / (count * (1 - count / len(envelope)))
+    return total
 
 
 def _narrow_shift(view: _View) -> tuple[float, float] | None:

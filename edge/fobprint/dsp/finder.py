@@ -184,7 +184,8 @@ class _Stretch:
         drifts = [wrap(h.offset_hz - seed.offset_hz, self.ticks.rate_hz) for h in trail]
         drifts = [hz for hz, hit in zip(drifts, trail, strict=True) if hit.power >= power / 4]
         low_hz, high_hz = seed.offset_hz + min(drifts), seed.offset_hz + max(drifts)
-        clue = Suspicion(low_hz, high_hz, watch.from_s, watch.taken_hz)
+        floor_per_hz = self.survey.quietest_per_hz(seed.offset_hz)
+        clue = Suspicion(low_hz, high_hz, watch.from_s, floor_per_hz, watch.taken_hz)
         final = final or self.ticks.now_s > seed.first_s + LONGEST_OPEN_S
         result = isolate(self.ticks, watch.channel, clue, final)
         if isinstance(result, Wait):

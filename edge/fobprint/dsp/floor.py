@@ -13,9 +13,10 @@ from collections import deque
 
 import numpy as np
 
-from fobprint.records import Floats
+from fobprint.records import Floats, Ints
 
 EPOCH_TICKS = 16
+REMEMBERED_EPOCHS = 12
 SHAPE_GROUP_HZ = 400e3  # wider than any press, so that none can become part of the shape
 LINE_MARGIN = 1.5
 
@@ -37,7 +38,7 @@ class Floor:
         self._lines: Floats = np.zeros(bins, np.float32)
         self._sum: Floats = np.zeros(bins, np.float32)
         self._ticks = 0
-        self._epochs: deque[Floats] = deque(maxlen=2)
+        self._epochs: deque[Floats] = deque(maxlen=REMEMBERED_EPOCHS)
         self._means: deque[complex] = deque(maxlen=4 * EPOCH_TICKS)
 
     def under(self, power: Floats) -> Floats:
@@ -64,7 +65,7 @@ class Floor:
         self._epochs.append(mean)
         self._sum, self._ticks = np.zeros_like(mean), 0
         np.minimum(self._lines, mean * np.float32(LINE_MARGIN), out=self._lines)
-        groups = np.minimum(self._epochs[0], mean).reshape(self._groups, -1)
+        groups = self._steady().reshape(self._groups, -1)
         half = groups.shape[1] // 2
         levels = np.maximum(np.partition(groups, half)[:, half], self._least)
         # A group that straddles the filter's edge takes the level of its louder side.
@@ -73,4 +74,14 @@ class Floor:
 
     def learn_line(self, bin_: int) -> None:
         near = np.arange(bin_ - 2, bin_ + 3) % len(self._lines)
-        self._lines[near] = np.minimum(self._epochs[0], self._epochs[-1])[near] * LINE_MARGIN
+        self._lines[near] = self._steady()[near] * LINE_MARGIN
+
+    def quietest(self, bins: Ints) -> float:
+        lowest = min((middle(epoch[bins]) for epoch in self._epochs), default=math.inf)
+        return max(lowest, self._least)
+
+    def _steady(self) -> Floats:
+        """What was there through both of the last two epochs."""
+        recent = list(self._epochs)[-2:] or [self._lines]
+        steady: Floats = np.minimum(recent[0], recent[-1])
+        return steady

@@ -13,7 +13,7 @@ from fobprint.dsp.floor import middle
 from fobprint.dsp.pulses import Runs, covered, regularity, run_sums, shortest, tone_cycles
 from fobprint.dsp.ticks import Ticks
 from fobprint.dsp.tones import Scene
-from fobprint.records import CHANNEL_RATE_HZ, LEAD_IN_S, SILENCE_S, SPAN_S, Complexes, Floats, Press
+from fobprint.records import CHANNEL_RATE_HZ, LEAD_IN_S, SILENCE_S, SPAN_S, Complexes, Press
 
 FEWEST_RUNS = 4
 LEAST_CONTRAST = 8.0
@@ -22,7 +22,6 @@ LEAST_ENERGY = 150.0  # of all pulses together, over the noise density
 LEAST_REGULARITY = 0.2
 SPAN_SLACK_S = 2e-3  # a span may end this much early rather than wait for one more tick
 TAIL_S = 0.5e-3
-NOISE_BAND_HZ = 223e3  # of the flat filter
 OTHER_TRANSMITTER_HZ = 4e3  # pulses this far apart, with none between, come from two radios
 
 
@@ -30,6 +29,7 @@ class Suspicion(NamedTuple):
     low_hz: float
     high_hz: float
     from_s: float
+    floor_per_hz: float
     taken_hz: Sequence[float] = ()  # carriers nearby whose press has already been reported
 
 
@@ -56,10 +56,10 @@ def isolate(ticks: Ticks, channel: Channel, clue: Suspicion, final: bool) -> Fou
     keying = demodulate(spectrum, scene, scene.tones_hz(spectrum))
     if keying is None or keying.contrast < LEAST_CONTRAST:
         return "noise"
-    tones_hz, runs, power, contrast, energies = keying
+    tones_hz, runs, power, contrast = keying
     centre_hz = spectrum.nearest_hz(sum(tones_hz) / len(tones_hz))
     iq = spectrum.band(centre_hz, 1)
-    runs, beside = _without_clicks(runs, energies), None
+    runs, beside = _without_clicks(runs, len(tones_hz) == 2), None
     if len(tones_hz) == 1 and len(runs) >= FEWEST_RUNS:
         runs, beside = _one_transmitter(iq, runs, [hz - centre_hz for hz in clue.taken_hz])
     runs = _first_press(runs, len(iq))
@@ -77,7 +77,7 @@ def isolate(ticks: Ticks, channel: Channel, clue: Suspicion, final: bool) -> Fou
         return "noise"
     crowded = scene.is_crowded(tones_hz, *(runs[[0, -1], [0, 1]] / CHANNEL_RATE_HZ))
     cut = _Cut(iq, runs, centre_hz, tones_hz, scene.noise_per_hz)
-    press = cut.press(ticks, zero_s, "collision" if crowded or beside else None)
+    press = cut.press(ticks, zero_s, clue.floor_per_hz, "collision" if crowded or beside else None)
     if refusal := _refusal(press, contrast):
         return refusal
     width_hz = 2 * press.deviation_hz + 1.6 * CHANNEL_RATE_HZ / shortest(runs)
@@ -99,18 +99,19 @@ def _refusal(press: Press, contrast: float) -> str | None:
     return None
 
 
-def _without_clicks(runs: Runs, energies: Floats) -> Runs:
+def _without_clicks(runs: Runs, fsk: bool) -> Runs:
     if len(runs) < FEWEST_RUNS:
         return runs
     lengths = runs[:, 1] - runs[:, 0]
     # The length that a twentieth of the on-time falls under: clicks add up to less than that.
     ordered = np.sort(lengths)
     typical = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 20)]
-    long_enough = lengths >= 0.3 * min(typical, 1e-3 * CHANNEL_RATE_HZ)
-    pauses = np.diff(runs[:, 0], append=runs[-1, 0] + 10 * typical) > 5 * typical
-    # Noise reaches these energies now and then; a pulse with nothing after it must do better.
-    least = np.where(pauses, min(16.0, 0.5 * middle(energies)), 0)
-    return runs[long_enough & (energies >= least)]
+    typical = min(typical, 1e-3 * CHANNEL_RATE_HZ)
+    # A run that starts nothing is likelier to be noise, so it must be of full length.
+    ahead = 3 if fsk else 1
+    alone = np.append(runs[ahead:, 0] - runs[:-ahead, 1] > 4 * typical, np.zeros(ahead, bool))
+    alone &= np.append(True, runs[1:, 0] - runs[:-1, 1] > typical / 2)
+    return runs[lengths >= typical * np.where(alone, 1.5 if fsk else 0.7, 0.3)]
 
 
 def _first_press(runs: Runs, length: int) -> Runs:
@@ -178,7 +179,7 @@ class _Cut:
             count += int(np.count_nonzero(own[:-lag] & own[lag:]))
         return max(total / max(count, 1), 1e-30)
 
-    def press(self, ticks: Ticks, zero_s: float, flaw: str | None) -> Press:
+    def press(self, ticks: Ticks, zero_s: float, floor_per_hz: float, flaw: str | None) -> Press:
         zero_s += self._first / CHANNEL_RATE_HZ
         band_hz = 2 * CHANNEL_RATE_HZ / self._pulse
         return Press(
@@ -192,7 +193,8 @@ class _Cut:
             deviation_hz=self._deviation_hz,
             level_dbfs=10 * math.log10(self._power),
             snr_db=10 * math.log10(self._power / (self._per_hz * band_hz)),
-            noise=self._per_hz * NOISE_BAND_HZ / self._power,
+            noise=self._per_hz * CHANNEL_RATE_HZ / self._power,
+            floor=min(self._per_hz, floor_per_hz) * CHANNEL_RATE_HZ / self._power,
             clipped=self._clipped(ticks, zero_s),
             runs=self._runs,
             flaw=flaw,

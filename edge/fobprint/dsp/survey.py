@@ -86,6 +86,12 @@ class Survey:
             for bin_ in self._peaks(ratio)
         ]
 
+    def quietest_per_hz(self, offset_hz: float) -> float:
+        """The lowest noise density of late within 80 kHz of `offset_hz`."""
+        reach = max(8, round(80e3 / self.bin_hz))
+        near = (round(offset_hz / self.bin_hz) + np.arange(-reach, reach + 1)) % len(self._sums)
+        return self.floor.quietest(near) / self._ticks.rate_hz
+
     def learn_line(self, offset_hz: float) -> None:
         self.floor.learn_line(round(offset_hz / self.bin_hz))
 

@@ -43,6 +43,8 @@ class Scene:
         self.on: Flags = column >= self.height / 6
         self._near = np.abs(away) < 100e3
         self._noise = self._bin_noise()
+        self.on = column >= max(self.height / 6, min(6 * self._noise, self.height / 2))
+        self._noise = self._bin_noise()
 
     def _bin_noise(self) -> float:
         """From before the signal if there is any such time, else from its pauses."""

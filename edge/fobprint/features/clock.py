@@ -1,0 +1,87 @@
+"""Edge times in; the symbol clock out, whatever the payload.
+
+Intervals of like length and polarity form a class, and one least-squares fit finds every class's
+length from all edges at once:
+
+    t[k] = offset[frame] + sum over classes of length[class] * (how many lie before edge k)
+
+Nothing assumes whole multiples of one unit, since software timing seldom gives them. The clock is
+the shortest common period, a pulse and its gap, which every payload has.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fobprint.records import Flags, Floats, Ints
+
+LONGEST_CLASS = 6.5  # times the shortest of its polarity; anything longer ends a frame
+MOST_CLASSES = 6  # of each polarity
+COMMON = 0.08  # of all periods
+
+
+class Grid(NamedTuple):
+    period: float
+    period_error: float
+    pulse: float  # the shortest time on, or on the upper tone
+    pulse_error: float
+    residuals: Floats
+    scatter: float  # of the edges around the fit
+
+
+def classify(times: Floats, falling: Flags, pulse: float) -> Ints:
+    """Each interval's class, or -1. Pulses come first, and the short before the long."""
+    intervals = np.diff(times)
+    classes, count = np.full(len(intervals), -1), 0
+    for polarity in (True, False):
+        members = np.flatnonzero((falling[1:] == polarity) & (falling[:-1] != polarity))
+        members = members[np.argsort(intervals[members])]
+        lengths = intervals[members]
+        groups = np.split(members, np.flatnonzero(np.diff(lengths) > 0.22 * pulse) + 1)
+        groups = [g for g in groups if len(g) >= max(2, len(members) / 30)][:MOST_CLASSES]
+        for group in groups:
+            typical = intervals[group[len(group) // 2]]
+            if typical < LONGEST_CLASS * intervals[groups[0][len(groups[0]) // 2]]:
+                classes[group[np.abs(intervals[group] - typical) < 0.4 * pulse]] = count
+                count += 1
+    return classes
+
+
+def fit_grid(times: Floats, falling: Flags, classes: Ints, usable: Flags) -> Grid:
+    count = int(classes.max(initial=-1)) + 1
+    on, off = _shortest_period(times, falling, classes)
+    if not len(on):
+        return Grid(math.nan, math.inf, math.nan, math.inf, np.zeros(len(times)), math.inf)
+    columns = np.zeros((count + 1, len(times)))
+    np.cumsum(classes == np.arange(count)[:, None], axis=1, out=columns[:count, 1:])
+    columns[count] = times
+    starts = np.append(True, classes < 0)
+    firsts, frames = np.flatnonzero(starts), np.cumsum(starts) - 1
+    weights = usable + 1e-6
+    for _ in range(2):  # the second pass discounts edges that noise has thrown far
+        means = np.add.reduceat(columns * weights, firsts, 1) / np.add.reduceat(weights, firsts)
+        centred = columns - means[:, frames]
+        products = (centred[:count] * weights) @ centred.T
+        inverse = np.linalg.inv(products[:, :count])
+        lengths = inverse @ products[:, count]
+        residuals = centred[count] - lengths @ centred[:count]
+        freedom = weights.sum() - len(firsts) - count
+        scatter = math.sqrt(weights @ residuals**2 / freedom) if freedom > 1.5 else lengths[0] / 8
+        scatter = max(scatter, 1e-3)
+        weights = usable * np.minimum(1, (2.5 * scatter) ** 2 / (residuals**2 + 1e-12)) + 1e-6
+    shares = np.bincount(np.append(on, off), minlength=count) / len(on)
+    period_error = scatter * math.sqrt(shares @ inverse @ shares)
+    pulse = on.min()
+    pulse_error = scatter * math.sqrt(inverse[pulse, pulse])
+    return Grid(shares @ lengths, period_error, lengths[pulse], pulse_error, residuals, scatter)
+
+
+def _shortest_period(times: Floats, falling: Flags, classes: Ints) -> tuple[Ints, Ints]:
+    """The classes of the pulse and of the gap in each instance of the shortest common period."""
+    firsts = np.flatnonzero((classes[:-1] >= 0) & (classes[1:] >= 0) & falling[1:-1])
+    periods = times[firsts + 2] - times[firsts]
+    if len(periods):
+        needed = min(len(periods), max(2, math.ceil(COMMON * len(periods))))
+        firsts = firsts[np.abs(np.log(periods / np.sort(periods)[needed - 1])) < 0.17]
+    return classes[firsts], classes[firsts + 1]

@@ -1,0 +1,57 @@
+"""How the carrier moves within a press, from each run's own frequency.
+
+f(t) = f0 + deviation * tone + warm_up * exp(-t / 50 ms) + start_up * exp(-t / 4 ms)
+          + pulling * recent duty cycle
+"""
+
+import numpy as np
+
+from fobprint.features.edges import Timing, typical
+from fobprint.features.tracking import Tones
+from fobprint.records import CHANNEL_RATE_HZ, Floats
+
+WARM_UP_S, START_UP_S, PULLING_S = 50e-3, 4e-3, 5e-3
+WIDEST_HZ = 20e3  # no coefficient is expected beyond this, which keeps a short press solvable
+
+
+def drift(tones: Tones, timing: Timing, noise: float) -> tuple[Floats, Floats]:
+    """Deviation offset, warm-up, start-up and pulling in Hz, and their standard errors."""
+    runs = timing.runs
+    good = typical(runs)
+    times_s = (runs.middle - runs.start[0]) / CHANNEL_RATE_HZ
+    hz = (runs.own_cycles + tones.wander(runs.middle)) * CHANNEL_RATE_HZ
+    fsk = timing.shifts.any()
+    columns = np.stack(
+        [
+            np.ones(len(hz)),
+            (2.0 * runs.tone - 1) * fsk,
+            np.exp(-times_s / WARM_UP_S),
+            np.exp(-times_s / START_UP_S),
+            _recent_duty(timing) * (not fsk),
+        ]
+    )
+    variances = np.where(good, noise / runs.weight * CHANNEL_RATE_HZ**2, 1e18)
+    values, errors = _fit(columns, hz, variances)
+    if not fsk:  # pulling is quick, so it can be told from any slow wander of the hand
+        slow = np.cos(np.pi * np.arange(1, 7)[:, None] * times_s / max(times_s[-1], 0.1))
+        values[4], errors[4] = (x[4] for x in _fit(np.vstack([columns, slow]), hz, variances))
+    return values[1:], errors[1:]
+
+
+def _fit(columns: Floats, hz: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    normal = (columns / variances) @ columns.T + np.eye(len(columns)) / WIDEST_HZ**2
+    covariance = np.linalg.inv(normal)
+    fit = covariance @ (columns @ (hz / variances))
+    squares = (hz - fit @ columns) ** 2 / variances
+    misfit = (squares.sum() + 4) / (max(len(hz) - len(columns), 0) + 4)
+    return fit, np.sqrt(np.diag(covariance) * misfit)
+
+
+def _recent_duty(timing: Timing) -> Floats:
+    """The share of the last few milliseconds for which the transmitter was on, at each run."""
+    runs = timing.runs
+    scale = PULLING_S * CHANNEL_RATE_HZ
+    heat = np.exp(runs.end / scale) - np.exp(runs.start / scale)
+    own = np.exp(runs.middle / scale)
+    duty: Floats = (np.cumsum(heat) - heat + own - np.exp(runs.start / scale)) / own
+    return duty

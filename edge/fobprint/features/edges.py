@@ -1,0 +1,126 @@
+"""Rough runs in; edges to a fraction of a sample, and the symbol clock, out.
+
+An OOK edge is where a sharp step would enclose the same area. An FSK edge is where the phase
+lines of the two tones cross. When noise blurs single edges, the clock's grid places them instead.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fobprint.dsp.floor import middle
+from fobprint.dsp.pulses import shortest
+from fobprint.features.clock import Grid, classify, fit_grid
+from fobprint.features.tracking import US, Runs, Tones, settle
+from fobprint.records import Flags, Floats, Press
+
+
+class Timing(NamedTuple):
+    runs: Runs
+    pulse: float  # the length of a short run, roughly
+    grid: Grid
+    edge_noise: float  # what noise alone scatters an edge by
+    shifts: Flags  # which runs hand over to the next; all false for OOK
+
+
+def time_edges(press: Press, tones: Tones, noise: float) -> Timing:
+    pulse = shortest(press.runs)
+    start, end, tone = press.runs.T
+    runs = settle(tones, tone, start.astype(float), end.astype(float), pulse)
+    if press.modulation == "ook":
+        return _ook(tones, runs, pulse, noise)
+    return _fsk(tones, runs, pulse, noise)
+
+
+def _steps(tones: Tones, runs: Runs, times: Floats, reach: float) -> tuple[Floats, Floats]:
+    """Around each run's time, the running sum of the signal as a share of that run's tone."""
+    bounds = times[:, None] + np.linspace(-reach, reach, 2 * min(math.ceil(reach), 12) + 1)
+    model = runs.at((bounds[:, 1:] + bounds[:, :-1]) / 2)
+    shares = (tones.means(runs.tone, bounds) * model.conj()).real
+    shares /= (np.abs(runs.level) ** 2).clip(1e-3)[:, None]
+    return bounds, shares
+
+
+def _likeliest(bounds: Floats, after_less_before: Floats) -> Floats:
+    """Where each row best turns from negative to positive."""
+    return bounds[np.arange(len(bounds)), after_less_before.cumsum(axis=1).argmin(axis=1) + 1]
+
+
+def _on_grid(times: Floats, grid: Grid, edge_noise: float) -> Floats:
+    """Edges pulled to the grid by as much of their scatter as noise accounts for."""
+    pull = min(1.0, (1.3 * edge_noise / grid.scatter) ** 2)
+    return times - grid.residuals * pull
+
+
+def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
+    reach = min(pulse / 3, 60 * US)
+    bounds, shares = _steps(tones, runs, runs.start, reach)
+    start = _likeliest(bounds, shares - 0.5)
+    bounds, shares = _steps(tones, runs, runs.end, reach)
+    times = np.stack([start, _likeliest(bounds, 0.5 - shares)], axis=1).ravel()
+    falling = np.arange(len(times)) % 2 == 1
+    usable = (times > reach) & (times < tones.length - reach)
+    classes = classify(times, falling, pulse)
+    times = _on_grid(times, fit_grid(times, falling, classes, usable), math.hypot(3 * noise, 0.5))
+
+    reach = min(pulse / 3, 24 * US)
+    runs = settle(tones, runs.tone, times[::2], times[1::2], pulse)
+    start = runs.start + reach * (1 - 2 * _steps(tones, runs, runs.start, reach)[1].mean(axis=1))
+    end = runs.end - reach * (1 - 2 * _steps(tones, runs, runs.end, reach)[1].mean(axis=1))
+    times = np.stack([start, end], axis=1).ravel()
+    grid = fit_grid(times, falling, classes, usable)
+    edge_noise = math.sqrt(reach * noise)
+    times = _on_grid(times, grid, edge_noise)
+    runs = settle(tones, runs.tone, times[::2], times[1::2], pulse)
+    return Timing(runs, pulse, grid, edge_noise, np.zeros(len(runs.tone) - 1, bool))
+
+
+def _fsk(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
+    shifts = (runs.start[1:] - runs.end[:-1] < pulse / 2) & (runs.tone[1:] != runs.tone[:-1])
+    if shifts.sum() < 3:
+        shifts = np.ones_like(shifts)
+    old, new = runs.pick(np.flatnonzero(shifts)), runs.pick(np.flatnonzero(shifts) + 1)
+    times, falling = (old.end + new.start) / 2, old.tone > new.tone
+    reach = min(pulse / 3, 48 * US)
+    bounds, leaving = _steps(tones, old, times, reach)
+    times = _likeliest(bounds, _steps(tones, new, times, reach)[1] - leaving)
+    usable = np.ones(len(times), bool)
+    classes = classify(times, falling, pulse)
+    grid = fit_grid(times, falling, classes, usable)
+    times = _on_grid(times, grid, math.hypot(3 * noise, 0.5, 0.05 / tones.deviation))
+
+    runs = _with_edges(tones, runs, shifts, times, pulse)
+    old, new = runs.pick(np.flatnonzero(shifts)), runs.pick(np.flatnonzero(shifts) + 1)
+    # The streams are 2 * deviation apart, so their phases agree once in each beat.
+    beat = np.where(falling, -2, 2) * tones.deviation
+    apart = np.angle(new.at(times[:, None]) * old.at(times[:, None]).conj())[:, 0] / (2 * np.pi)
+    apart += beat * (times - 0.5)
+    times = times - (apart - np.rint(apart)) / beat
+    grid = fit_grid(times, falling, classes, usable)
+    edge_noise = math.sqrt(noise / (0.6 * pulse)) / (4 * np.pi * tones.deviation)
+    runs = _with_edges(tones, runs, shifts, _on_grid(times, grid, edge_noise), pulse)
+    return Timing(_with_turn_ons(tones, runs, shifts, pulse), pulse, grid, edge_noise, shifts)
+
+
+def _with_edges(tones: Tones, runs: Runs, shifts: Flags, times: Floats, pulse: float) -> Runs:
+    start, end = runs.start.copy(), runs.end.copy()
+    start[1:][shifts] = end[:-1][shifts] = times
+    return settle(tones, runs.tone, start, end, pulse)
+
+
+def _with_turn_ons(tones: Tones, runs: Runs, shifts: Flags, pulse: float) -> Runs:
+    """Place the first edge of each FSK burst by its envelope."""
+    firsts = np.flatnonzero(np.append(True, ~shifts))
+    first = runs.pick(firsts)
+    bounds, shares = _steps(tones, first, first.start, min(pulse / 3, 60 * US))
+    times, reach = _likeliest(bounds, shares - 0.5), min(pulse / 3, 16 * US)
+    start = runs.start.copy()
+    start[firsts] = times + reach * (1 - 2 * _steps(tones, first, times, reach)[1].mean(axis=1))
+    return runs._replace(start=start)
+
+
+def typical(runs: Runs) -> Flags:
+    """The runs that neither noise nor another transmitter has spoiled."""
+    sizes = np.abs(runs.level)
+    return np.abs(np.log(sizes.clip(1e-6) / max(middle(sizes), 1e-6))) < 0.7

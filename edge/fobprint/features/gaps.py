@@ -1,0 +1,35 @@
+"""What is heard while the fob is silent: just before the press, and between its pulses.
+
+A playback or an amplifier keeps sending there: its recorded noise, and its oscillator's leak.
+"""
+
+import math
+
+import numpy as np
+
+from fobprint.dsp.fixed import SAMPLES
+from fobprint.dsp.floor import middle
+from fobprint.dsp.pulses import covered
+from fobprint.records import CHANNEL_RATE_HZ, Press
+
+CHUNK = 32
+CLEARANCE = 14  # samples kept from each edge, for the fob's own tail
+JUST_BEFORE = round(1.8e-3 * CHANNEL_RATE_HZ)
+MOST_CHUNKS = 160
+_WINDOW = (np.sin(np.pi * np.arange(CHUNK) / CHUNK) ** 2 / math.sqrt(3 / 8)).astype(np.float32)
+_BESIDE = np.r_[2:11, -10:-1]  # bins within 80 kHz of the carrier, but not on it
+
+
+def gap_powers(press: Press) -> tuple[float, float, int]:
+    """Noise per sample and power at the carrier, with the on-power as 1; and the chunks seen."""
+    quiet = ~covered(press.runs, len(press.iq), -CLEARANCE)
+    firsts = np.arange(max(0, press.lead - JUST_BEFORE), len(quiet) - CHUNK, CHUNK // 2)
+    firsts = firsts[quiet[firsts] & quiet[firsts + CHUNK // 2] & quiet[firsts + CHUNK - 1]]
+    firsts = firsts[:: len(firsts) // MOST_CHUNKS + 1]
+    if len(firsts) < 4:
+        return 0.0, 0.0, 0
+    chunks = SAMPLES.complex(press.iq[firsts[:, None] + np.arange(CHUNK)]) * _WINDOW
+    power = np.abs(np.fft.fft(chunks, norm="ortho")) ** 2
+    # Medians, so that neither a steady line nor a passing burst counts as noise.
+    noise = middle(power[:, _BESIDE]) / math.log(2)
+    return noise, middle(power[:, 0]) * 1.5 / CHUNK, len(firsts)

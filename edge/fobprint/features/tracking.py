@@ -1,0 +1,109 @@
+"""A press in; each run's own carrier and phase out.
+
+The slow wander of the carrier is taken off first. What is left of each tone is kept as a running
+sum, so that the mean over any stretch, even between samples, is one subtraction.
+
+Times are in samples and frequencies in cycles a sample.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fobprint.dsp.channelize import turn
+from fobprint.dsp.fixed import SAMPLES
+from fobprint.dsp.pulses import covered, shortest
+from fobprint.records import CHANNEL_RATE_HZ, Complexes, Flags, Floats, Ints, Press
+
+WANDER_SAMPLES = 2500  # the carrier is followed with this much smoothing
+US = CHANNEL_RATE_HZ * 1e-6  # samples in a microsecond
+
+
+class Tones:
+    """The press with its wander taken off, once for each tone, that tone being at 0 Hz."""
+
+    def __init__(self, press: Press) -> None:
+        iq = SAMPLES.complex(press.iq)
+        self.length = len(iq)
+        self.deviation = press.deviation_hz / CHANNEL_RATE_HZ
+        streams = iq[None]
+        if press.modulation == "fsk":
+            shift = turn(np.arange(len(iq)) * self.deviation)
+            streams = np.stack([iq * shift, iq * shift.conj()])
+        self._times, self._wander = _wander(streams, press)
+        cycles = np.interp(np.arange(0, len(iq) + 4, 4), self._times, self._wander).cumsum() * 4
+        self.streams: Complexes = streams * turn(-cycles).repeat(4)[: len(iq)]
+        self._sums = np.zeros((len(streams), len(iq) + 2), np.complex64)
+        np.cumsum(self.streams, axis=1, out=self._sums[:, 1:-1])
+        self._sums[:, -1] = self._sums[:, -2]
+
+    def wander(self, times: Floats) -> Floats:
+        return np.interp(times, self._times, self._wander)
+
+    def sums(self, tones: Ints, times: Floats) -> Complexes:
+        """The running sum of each row's tone at each of that row's times."""
+        times = times.clip(0, self.length)
+        whole = times.astype(np.intp)
+        places = whole + tones[:, None] * (self.length + 2)
+        before = self._sums.take(places)
+        sums: Complexes = before + (self._sums.take(places + 1) - before) * (times - whole)
+        return sums
+
+    def means(self, tones: Ints, bounds: Floats) -> Complexes:
+        """The mean between each bound of a row and the next."""
+        sums = self.sums(tones, bounds)
+        means: Complexes = (sums[:, 1:] - sums[:, :-1]) / (bounds[:, 1:] - bounds[:, :-1])
+        return means
+
+
+def _wander(streams: Complexes, press: Press) -> tuple[Floats, Floats]:
+    pulse = shortest(press.runs)
+    size = int(np.clip(pulse / 4, 2, 12))
+    count = streams.shape[1] // size
+    chunks = streams[:, : count * size].reshape(len(streams), count, size) @ np.ones(size, "c8")
+    steps = np.zeros(count - 1, np.complex128)
+    for tone, row in enumerate(chunks):
+        runs = press.runs[press.runs[:, 2] == tone, :2] + np.array([pulse / 4 + size, 0])
+        inside = covered(runs.astype(np.int32) // size, count)
+        steps += row[1:] * row[:-1].conj() * (inside[1:] & inside[:-1])
+    used = np.flatnonzero(steps)
+    if len(used) < 2:
+        return np.zeros(1), np.zeros(1)
+    # Equal shares of the on-time, so that each point is as sure as the next.
+    points = int(np.clip(len(used) * size // (WANDER_SAMPLES // 2), 1, 24))
+    firsts = np.arange(points) * len(used) // points
+    times = np.add.reduceat(used, firsts) / np.diff(firsts, append=len(used)) * size + size
+    return times, np.angle(np.add.reduceat(steps[used], firsts)) / (2 * np.pi * size)
+
+
+class Runs(NamedTuple):
+    """Every run as a steady tone: `level * exp(2j pi cycles (t - middle))`."""
+
+    tone: Ints
+    start: Floats
+    end: Floats
+    middle: Floats
+    level: Complexes
+    own_cycles: Floats  # this run's alone; noisy
+    weight: Floats  # of `own_cycles`, for unit noise
+    cycles: Floats  # the mean over all runs of the same tone
+
+    def pick(self, which: Flags | Ints) -> "Runs":
+        return Runs._make(np.asarray(field)[which] for field in self)
+
+    def at(self, times: Floats) -> Complexes:
+        """The steady tone at each row's times."""
+        return self.level[:, None] * turn(self.cycles[:, None] * (times - self.middle[:, None]))
+
+
+def settle(tones: Tones, tone: Ints, start: Floats, end: Floats, pulse: float) -> Runs:
+    """Measure each run where it has settled: after a third of a short pulse, and before its end."""
+    first = np.minimum(start + pulse / 3, (2 * start + end) / 3)
+    span = np.maximum(end - min(pulse / 12, 12 * US) - first, 1.0)
+    # Thirds, not halves: the outer two carry nearly all that is known of the frequency.
+    span = np.minimum(span, 500.0)
+    thirds = tones.means(tone, first[:, None] + span[:, None] * np.linspace(0, 1, 4))
+    own = np.angle(thirds[:, 2] * thirds[:, 0].conj()) / (2 * np.pi * span * 2 / 3)
+    weight = (2 * np.pi * span * 2 / 3) ** 2 * span / 3
+    mean = np.bincount(tone, own * weight, 2) / np.bincount(tone, weight, 2).clip(1e-9)
+    return Runs(tone, start, end, first + span / 2, thirds.mean(axis=1), own, weight, mean[tone])

@@ -1,0 +1,112 @@
+"""A press in; its physical traits out, as integers, each with its own standard error.
+
+The errors let the gate ask little of a weak or short press, and credit it with as little.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fobprint.dsp.fixed import Q
+from fobprint.features.drift import drift
+from fobprint.features.edges import time_edges
+from fobprint.features.gaps import gap_powers
+from fobprint.features.template import Shape, Template
+from fobprint.features.tracking import US, Tones
+from fobprint.records import Ints, Press
+
+VERSION = (
+    1  # raise it with any change to a value below: stored vectors cannot be compared across it
+)
+TRAITS = Q(32, 16)
+UNKNOWN = 30000.0  # the error of a trait that this press does not have
+REFERENCE_PERIOD_US = 1000.0
+REFERENCE_DEVIATION_HZ = 20e3
+
+NAMES = (
+    "clock_pct",  # 100 ln(shortest period / REFERENCE_PERIOD_US)
+    "duty_pct",  # of the shortest pulse in that period
+    "deviation_pct",  # 100 ln(deviation / REFERENCE_DEVIATION_HZ)
+    "warm_up_hz",
+    "start_up_hz",
+    "pulling_hz",
+    *(f"rise_phase_{n}" for n in range(5)),
+    *(f"shift_phase_{n}" for n in range(4)),
+    "fall_phase",
+    "rise_step",
+    "rise_level_2",
+    "rise_level_3",
+    "fall_step",
+    "fall_tail",
+    "gap_rise_db",
+    "gap_noise_dbc",
+    "leak_dbc",
+    "jitter_us",
+)
+
+
+class Measured(NamedTuple):
+    values: Ints  # by NAMES, in TRAITS
+    errors: Ints
+    window: Ints  # the mean edges, in SAMPLES
+    window_noise: float
+
+
+def measure(press: Press) -> Measured:
+    tones = Tones(press)
+    gap_noise, leak, chunks = gap_powers(press)
+    noise = max(press.noise, gap_noise if chunks > 40 else 0, 1e-6)
+    timing = time_edges(press, tones, noise)
+    grid = timing.grid
+    moves, move_errors = drift(tones, timing, noise)
+    template = Template(tones, timing, noise)
+    deviation_hz = max(press.deviation_hz + moves[0], 1.0)
+    pairs = [
+        (_percent(grid.period / US / REFERENCE_PERIOD_US), 100 * grid.period_error / grid.period),
+        (100 * grid.pulse / grid.period, 100 * grid.pulse_error / grid.period),
+        (_percent(deviation_hz / REFERENCE_DEVIATION_HZ), 100 * move_errors[0] / deviation_hz),
+        *zip(moves[1:], move_errors[1:], strict=True),
+        *_shapes(template.rise(), template.shift(), template.fall()),
+        *_gaps(press, gap_noise, leak, chunks),
+        (grid.scatter / US, timing.edge_noise / US),
+    ]
+    values, errors = np.array(pairs).T
+    if press.modulation == "ook":
+        errors[NAMES.index("deviation_pct")] = UNKNOWN
+    else:
+        errors[NAMES.index("pulling_hz")] = UNKNOWN
+    known = np.isfinite(values) & (errors < UNKNOWN)
+    return Measured(
+        TRAITS.quantize(np.where(known, values, 0)),
+        TRAITS.quantize(np.where(known, np.abs(errors), UNKNOWN)),
+        *template.window(),
+    )
+
+
+def _percent(ratio: float) -> float:
+    return 100 * math.log(ratio) if ratio > 0 else math.nan
+
+
+def _shapes(rise: Shape, shift: Shape, fall: Shape) -> list[tuple[float, float]]:
+    return [
+        *zip(rise.mean.imag, rise.imag_error, strict=True),
+        *zip(shift.mean.imag, shift.imag_error, strict=True),
+        (fall.mean.imag[1:3].sum(), math.hypot(*fall.imag_error[1:3])),
+        (rise.mean.real[1] - rise.mean.real[0], math.hypot(*rise.real_error[:2])),
+        *zip(rise.mean.real[2:4], rise.real_error[2:4], strict=True),
+        (fall.mean.real[1] - fall.mean.real[2], math.hypot(*fall.real_error[1:3])),
+        (fall.mean.real[3], fall.real_error[3]),
+    ]
+
+
+def _gaps(press: Press, noise: float, leak: float, chunks: int) -> list[tuple[float, float]]:
+    if not chunks:
+        return [(0.0, UNKNOWN)] * 3
+    error_db = 2.2 / math.sqrt(chunks)
+    noise = max(noise, 1e-8)  # Q13 itself hides anything less
+    return [
+        (10 * math.log10(noise / max(press.floor, 1e-8)), error_db),
+        (10 * math.log10(noise), error_db),
+        (10 * math.log10(max(leak, 1e-9)), 4 * error_db),
+    ]
