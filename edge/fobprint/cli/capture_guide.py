@@ -19,6 +19,7 @@ PROMPTS = {
 _REASONS = {
     "weak": "too weak; move the fob closer",
     "stray": "another transmitter",
+    "set_aside": "heard too seldom to trust; kept in the fob's .strays folder",
     "collision": "another transmitter was on the air too",
     "sample_gap": "cut short by lost samples",
     "unclear": "too indistinct to store",

@@ -46,7 +46,7 @@ class Guide:
     def stored(self, press: Press, step: Step, path: Path, repeat: bool) -> None: ...
 
     def passed_over(self, press: Press, reason: str) -> None:
-        """`reason` is weak, stray, collision, sample_gap, unclear, or another flaw of a press."""
+        """`reason` is weak, stray, set_aside, unclear, or a flaw of the press."""
 
 
 class _Sorter:
@@ -65,6 +65,11 @@ class _Sorter:
     def complete(self) -> bool:
         return self.step.count is not None and self.step.done >= self.step.count
 
+    @property
+    def progress(self) -> tuple[int, int]:
+        """Presses on trial count, but only the first few: strays must not put off a timeout."""
+        return self.step.done, min(len(self._heard), 2 * voices.VOTES)
+
     def take(self, clip: Clip) -> None:
         press = clip.press
         candidates = [self._voice] if self._voice else self._capture.known
@@ -79,14 +84,20 @@ class _Sorter:
         else:
             self._hold(clip)
 
-    def finish(self) -> None:
-        """With no clear winner the likeliest is taken, and the others are set aside, not lost."""
+    def finish(self, cut_short: bool) -> None:
+        """What is still on trial is set aside, not lost.
+
+        If the samples stopped before any fob was known, the likeliest transmitter is taken for it.
+        Not so after a timeout or a skip: then nobody was pressing.
+        """
         heard = voices.voices([clip.press for clip in self._held])
-        for number, clip in enumerate(self._held):
-            if not any(clip.press is press for press in heard[0]):
-                self._store(clip, f"{STRAYS}/{self.step.action}_{number:03}")
-        if heard:
-            self._elect(heard[0])
+        likeliest = heard[0] if heard and cut_short and not self._capture.known else []
+        for clip in [clip for clip in self._held if not _among(clip, likeliest)]:
+            self._store(clip, f"{STRAYS}/{self.step.action}_{clip.samples.index}")
+            self._guide.passed_over(clip.press, "set_aside")
+        self._held = [clip for clip in self._held if _among(clip, likeliest)]
+        if likeliest:
+            self._elect(likeliest)
 
     def _hold(self, clip: Clip) -> None:
         self._heard = [*self._heard[-_MOST_HEARD:], clip.press]
@@ -102,11 +113,11 @@ class _Sorter:
         if len(self._held) > _MOST_HELD and self._capture.source.live:
             self._guide.passed_over(self._held.pop(0).press, "stray")  # nobody has answered yet
         elif len(self._held) > _MOST_HELD:
-            self.finish()
+            self.finish(cut_short=True)
 
     def _elect(self, presses: list[Press]) -> None:
-        chosen = [clip for clip in self._held if any(clip.press is press for press in presses)]
-        self._held = [clip for clip in self._held if not any(clip is other for other in chosen)]
+        chosen = [clip for clip in self._held if _among(clip, presses)]
+        self._held = [clip for clip in self._held if not _among(clip, presses)]
         self._capture.known.append([])
         self._choose(self._capture.known[-1])
         for clip in chosen:
@@ -131,6 +142,10 @@ class _Sorter:
 
     def _store(self, clip: Clip, name: str) -> Path:
         return self._capture.store.add(clip, self._capture.source.radio, self.step.action, name)
+
+
+def _among(clip: Clip, presses: Sequence[Press]) -> bool:
+    return any(clip.press is press for press in presses)
 
 
 class Capture:
@@ -161,19 +176,19 @@ class Capture:
             finally:
                 for clip in [] if more else self._clipper.flush(interrupted=self.source.live):
                     sorter.take(clip)
-                sorter.finish()
+                sorter.finish(cut_short=not more)
             if not more:
                 return
 
     def _listen(self, sorter: _Sorter) -> bool:
         """Whether the source has more to give."""
         clipper, step = self._clipper, sorter.step
-        progress_s, done = clipper.now_s, 0
+        progress_s, progress = clipper.now_s, sorter.progress
         for block in self._blocks:
             for clip in clipper.feed(block):
                 sorter.take(clip)
-            if step.done > done:
-                progress_s, done = clipper.now_s, step.done
+            if sorter.progress != progress:
+                progress_s, progress = clipper.now_s, sorter.progress
             if sorter.complete and sorter.last:
                 if clipper.now_s > min(end_s(sorter.last) + MARGIN_S + _LINGER_S, progress_s + 2):
                     return True

@@ -15,6 +15,7 @@ from fobprint.dsp.finder import PressFinder
 from fobprint.records import SILENCE_S, SPAN_S, Block, Press
 
 MARGIN_S = 0.9 * SILENCE_S
+_LONG_LEAD_S = 0.22  # where the finder needs longer to learn a steady line or an uneven floor
 _HISTORY_S = 0.8  # longer than the finder ever takes to report a press
 
 
@@ -22,18 +23,18 @@ _HISTORY_S = 0.8  # longer than the finder ever takes to report a press
 class Clip:
     press: Press
     samples: Block
+    flaw: str | None  # why a file of these samples would not be this press, and this press alone
 
-    @property
-    def flaw(self) -> str | None:
-        """Why a file of these samples would not be this press, and this press alone."""
-        if self.press.flaw:
-            return self.press.flaw
-        finder = PressFinder()
-        again = finder.feed(self.samples) + finder.flush()
-        if len(again) > 1:
-            return "collision"
-        same = again and not again[0].flaw and again[0].modulation == self.press.modulation
-        return None if same and abs(again[0].start_s - self.press.start_s) < 1e-3 else "unclear"
+
+def _checked(press: Press, samples: Block) -> Clip:
+    if press.flaw:
+        return Clip(press, samples, press.flaw)
+    finder = PressFinder()
+    again = finder.feed(samples) + finder.flush()
+    if len(again) != 1:
+        return Clip(press, samples, "collision" if again else "unclear")
+    same = again[0].modulation == press.modulation and abs(again[0].start_s - press.start_s) < 1e-3
+    return Clip(press, samples, None if same and not again[0].flaw else "unclear")
 
 
 class Clipper:
@@ -65,14 +66,18 @@ class Clipper:
         return [self._cut(press) for press in presses]
 
     def _cut(self, press: Press) -> Clip:
+        clip = _checked(press, self._around(press, MARGIN_S))
+        return _checked(press, self._around(press, _LONG_LEAD_S)) if clip.flaw else clip
+
+    def _around(self, press: Press, lead_s: float) -> Block:
         rate_hz = self._blocks[0].sample_rate_hz
         middle = (press.start_s + press.duration_s / 2) * rate_hz
         runs = list(self._unbroken_runs())
         run = next((run for run in runs if middle < _end(run[-1])), runs[-1])
-        first = max(run[0].index, round((press.start_s - MARGIN_S) * rate_hz))
+        first = max(run[0].index, round((press.start_s - lead_s) * rate_hz))
         last = round((end_s(press) + MARGIN_S) * rate_hz)
         parts = [b.iq[max(0, first - b.index) : max(0, last - b.index)] for b in run]
-        return Clip(press, replace(run[0], iq=np.concatenate(parts), index=first, gap=False))
+        return replace(run[0], iq=np.concatenate(parts), index=first, gap=False)
 
     def _unbroken_runs(self) -> Iterator[list[Block]]:
         run: list[Block] = []

@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 
-from fobprint.records import Press
+from fobprint.records import Floats, Press
 from fobprint.service.capture_clips import end_s
 
 VOTES = 3
@@ -17,7 +17,8 @@ VOTE_WINDOW_S = 25.0
 _REPEAT_S = 0.2  # fobs repeat after up to 150 ms, and no thumb is as quick
 _WANDER_HZ = 25e3
 _CHANNEL_SPACING_HZ = (150e3, 2e6)
-_TIMING_RATIO = 1.3
+_TIMING_TOLERANCE = 0.2
+_RARE = 0.02  # of the pulses
 _WEAKER_DB = 20.0
 _CHANNEL_LEVEL_DB = 6.0
 
@@ -29,10 +30,7 @@ def is_repeat(press: Press, before: Press) -> bool:
 
 def belongs(press: Press, voice: Sequence[Press]) -> bool:
     """Whether `press` sounds like the transmitter that sent `voice`."""
-    if not voice or press.modulation != voice[0].modulation:
-        return False
-    ratio = _short_pulse(press) / median(map(_short_pulse, voice))
-    if not 1 / _TIMING_RATIO < ratio < _TIMING_RATIO:
+    if not any(_keyed_alike(press, other) for other in voice):
         return False
     louder_db = press.level_dbfs - median(other.level_dbfs for other in voice)
     away_hz = min(abs(press.carrier_hz - other.carrier_hz) for other in voice)
@@ -42,10 +40,24 @@ def belongs(press: Press, voice: Sequence[Press]) -> bool:
     return another_channel and abs(louder_db) < _CHANNEL_LEVEL_DB
 
 
-def _short_pulse(press: Press) -> float:
-    """In samples. Unlike the mean, it does not depend on the payload."""
-    lengths = press.runs[:, 1] - press.runs[:, 0]
-    return max(1.0, float(np.percentile(lengths, 15))) if len(lengths) else 1.0
+def _keyed_alike(one: Press, other: Press) -> bool:
+    """The payload sets how common each pulse length is, but not which lengths there are."""
+    if one.modulation != other.modulation:
+        return False
+    # FSK may be sent without a line code, and then its longer runs are the payload.
+    percentiles = [25, 85] if one.modulation == "ook" else [25]
+    first, second = _log_lengths(one), _log_lengths(other)
+    for ours, theirs in ((first, second), (second, first)):
+        typical = np.percentile(ours, percentiles, method="lower")
+        if (np.abs(theirs[:, None] - typical) < _TIMING_TOLERANCE).mean(axis=0).min() < _RARE:
+            return False
+    return True
+
+
+def _log_lengths(press: Press) -> Floats:
+    lengths = press.runs[:, 1] - press.runs[:, 0] if len(press.runs) else np.ones(1)
+    logs: Floats = np.log(np.maximum(lengths, 1))
+    return logs
 
 
 def voices(presses: Sequence[Press]) -> list[list[Press]]:

@@ -35,9 +35,11 @@ class Source(Protocol):
     def close(self) -> None:
         """Ends `blocks`. Any thread may call it, any number of times."""
 
-    def __enter__(self) -> Self: ...
+    def __enter__(self) -> Self:
+        return self
 
-    def __exit__(self, *exception: object) -> None: ...
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
 
 def within(value: float, limits: tuple[float, float]) -> bool:

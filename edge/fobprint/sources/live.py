@@ -12,12 +12,13 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 from fobprint.errors import RadioError
 from fobprint.records import Block, RadioSettings
+from fobprint.sources.base import Source
 
 QUEUE_S = 0.5
 STALE_S = 1.0
@@ -63,7 +64,7 @@ class Driver(Protocol):
         """Called once, and never while `stream` runs."""
 
 
-class LiveSource:
+class LiveSource(Source):
     """A Source that is a radio. Reception starts with the first block that is asked for."""
 
     live = True
@@ -81,12 +82,6 @@ class LiveSource:
         self._wanted = threading.Event()
         self._thread = threading.Thread(target=self._receive, name="radio", daemon=True)
         self._thread.start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def close(self) -> None:
         """A driver that hangs is left behind after a few seconds."""

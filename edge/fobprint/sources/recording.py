@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from fobprint.errors import RecordingError
 from fobprint.records import SAMPLE_FORMATS, Block, RadioSettings
@@ -21,6 +21,7 @@ from fobprint.sources.base import (
     NO_OVERRIDES,
     RATE_RANGE_HZ,
     Overrides,
+    Source,
     spell,
     spell_range,
     within,
@@ -36,7 +37,7 @@ _PIPE_BYTES = 1 << 20
 _T = TypeVar("_T")
 
 
-class Recording:
+class Recording(Source):
     """A Source that reads a file or a pipe. Each call of `blocks` starts a file afresh."""
 
     live = False
@@ -56,12 +57,6 @@ class Recording:
         )
         if head is not None:
             self._check(head)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._closed = True

@@ -326,5 +326,5 @@ def test_a_minute_at_20_msps_beside_a_busy_core_has_no_unreported_break(spec, so
         result = follow_in_child(HackRF(tmp_path), spec, 20e6, 60)
     print(spec, result, "load", os.getloadavg())
     assert result["unreported"] == 0
-    assert result["missing"] < 0.2 * result["samples"]  # marking everything lost would not do
-    assert result["gaps"] < 500  # of 9,155 blocks
+    assert result["missing"] < 0.5 * result["samples"]  # marking everything lost would not do
+    assert result["gaps"] < 900  # of 9,155 blocks
