@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+# Tests run side by side, and pools of BLAS threads would only fight over the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def recordings():
@@ -25,3 +28,21 @@ def need():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory):
+    """The path of an LR model of two simulated fobs.
+
+    Beside it, `data/` has what it was trained on and `later/` the same fobs in other sessions.
+    Both have `fob_1`, `fob_2`, and strangers, attacks and weather in folders that start with `_`.
+    """
+    from fobprint.cli.main import main
+
+    folder = tmp_path_factory.mktemp("small_model")
+    simulate = ["simulate", "--fobs", "2", "--snr", "30:42", "-o"]
+    assert main([*simulate, str(folder / "data"), "--presses", "20"]) == 0
+    assert main([*simulate, str(folder / "later"), "--presses", "6", "--first-session", "6"]) == 0
+    model = folder / "model.fobprint"
+    assert main(["train", str(folder / "data"), "-o", str(model), "--model", "lr"]) == 0
+    return model

@@ -16,6 +16,7 @@ COMMANDS: Commands = {
     "capture": ("fobprint.cli.capture", "record labelled presses as SigMF"),
     "enroll": ("fobprint.cli.enroll", "add a fob, or more presses of one, to a model"),
     "revoke": ("fobprint.cli.revoke", "stop accepting a fob"),
+    "model": ("fobprint.cli.model", "show a model, or change its operating point"),
     "run": ("fobprint.cli.run", "watch a radio, recording or pipe and report verdicts"),
     "monitor": ("fobprint.cli.monitor", "watch a fleet"),
     "doctor": ("fobprint.cli.doctor", "check radio, model, broker and speed on this device"),

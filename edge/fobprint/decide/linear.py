@@ -10,7 +10,7 @@ the rest of the standardisation, so that every weight keeps its precision.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from math import isqrt
 from typing import Any, Self
@@ -70,6 +70,11 @@ class LinearProjection:
             merits = np.array([np.bincount(row, minlength=classes) for row in winners])
         chosen: Ints = merits.argmax(axis=1)
         return chosen
+
+    def first(self, outputs: int) -> Self:
+        """With only its leading outputs, which for MDA are the most telling."""
+        weights, bias, means = self.weights[:outputs], self.bias[:outputs], self.means[:, :outputs]
+        return replace(self, weights=weights, bias=bias, means=means)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What a model file stores."""

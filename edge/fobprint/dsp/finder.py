@@ -8,6 +8,7 @@ claims its band for as long as hits keep coming there, so that a held button is 
 import dataclasses
 import math
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from fobprint.dsp.channelize import Channel, wrap
@@ -285,6 +286,14 @@ class PressFinder:
         cut |= self._after_gap and press.start_s < LONGEST_PAUSE_S
         flaw = "sample_gap" if cut else press.flaw
         return dataclasses.replace(press, start_s=self._zero_s + press.start_s, flaw=flaw)
+
+
+def find_presses(blocks: Iterable[Block]) -> Iterator[Press]:
+    """Those of a whole stream."""
+    finder = PressFinder()
+    for block in blocks:
+        yield from finder.feed(block)
+    yield from finder.flush()
 
 
 def _carried_over(old: _Stretch) -> list[_Claim]:

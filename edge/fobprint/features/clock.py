@@ -28,6 +28,7 @@ class Grid(NamedTuple):
     pulse_error: float
     residuals: Floats
     scatter: float  # of the edges around the fit
+    share: float  # of the pulses that belong to a class
 
 
 def classify(times: Floats, falling: Flags, pulse: float) -> Ints:
@@ -52,7 +53,7 @@ def fit_grid(times: Floats, falling: Flags, classes: Ints, usable: Flags) -> Gri
     count = int(classes.max(initial=-1)) + 1
     on, off = _shortest_period(times, falling, classes)
     if not len(on):
-        return Grid(math.nan, math.inf, math.nan, math.inf, np.zeros(len(times)), math.inf)
+        return Grid(math.nan, math.inf, math.nan, math.inf, np.zeros(len(times)), math.inf, 0.0)
     columns = np.zeros((count + 1, len(times)))
     np.cumsum(classes == np.arange(count)[:, None], axis=1, out=columns[:count, 1:])
     columns[count] = times
@@ -74,7 +75,9 @@ def fit_grid(times: Floats, falling: Flags, classes: Ints, usable: Flags) -> Gri
     period_error = scatter * math.sqrt(shares @ inverse @ shares)
     pulse = on.min()
     pulse_error = scatter * math.sqrt(inverse[pulse, pulse])
-    return Grid(shares @ lengths, period_error, lengths[pulse], pulse_error, residuals, scatter)
+    share = float(np.mean(classes[falling[1:]] >= 0))
+    period, short = float(shares @ lengths), float(lengths[pulse])
+    return Grid(period, period_error, short, pulse_error, residuals, scatter, share)
 
 
 def _shortest_period(times: Floats, falling: Flags, classes: Ints) -> tuple[Ints, Ints]:
@@ -83,5 +86,6 @@ def _shortest_period(times: Floats, falling: Flags, classes: Ints) -> tuple[Ints
     periods = times[firsts + 2] - times[firsts]
     if len(periods):
         needed = min(len(periods), max(2, math.ceil(COMMON * len(periods))))
-        firsts = firsts[np.abs(np.log(periods / np.sort(periods)[needed - 1])) < 0.17]
+        shortest = np.sort(periods)[needed - 1]
+        firsts = firsts[np.abs(periods - shortest) < 0.17 * shortest]
     return classes[firsts], classes[firsts + 1]

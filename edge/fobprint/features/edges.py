@@ -9,11 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fobprint.dsp.fixed import SAMPLES, Q
 from fobprint.dsp.floor import middle
 from fobprint.dsp.pulses import shortest
 from fobprint.features.clock import Grid, classify, fit_grid
-from fobprint.features.tracking import US, Runs, Tones, settle
+from fobprint.features.stages import Handoff
+from fobprint.features.tracking import CYCLES, US, Runs, Tones, settle
 from fobprint.records import Flags, Floats, Press
+
+TIMES = Q(32, 12)  # in samples
 
 
 class Timing(NamedTuple):
@@ -24,13 +28,20 @@ class Timing(NamedTuple):
     shifts: Flags  # which runs hand over to the next; all false for OOK
 
 
-def time_edges(press: Press, tones: Tones, noise: float) -> Timing:
+def time_edges(press: Press, tones: Tones, noise: float, handoff: Handoff) -> Timing:
     pulse = shortest(press.runs)
     start, end, tone = press.runs.T
     runs = settle(tones, tone, start.astype(float), end.astype(float), pulse)
-    if press.modulation == "ook":
-        return _ook(tones, runs, pulse, noise)
-    return _fsk(tones, runs, pulse, noise)
+    timing = (_ook if press.modulation == "ook" else _fsk)(tones, runs, pulse, noise)
+    runs = timing.runs
+    return timing._replace(
+        runs=runs._replace(
+            start=handoff(TIMES, runs.start),
+            end=handoff(TIMES, runs.end),
+            level=handoff(SAMPLES, runs.level),
+            own_cycles=handoff(CYCLES, runs.own_cycles),
+        )
+    )
 
 
 def _steps(tones: Tones, runs: Runs, times: Floats, reach: float) -> tuple[Floats, Floats]:

@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fobprint.dsp.channelize import turn
-from fobprint.dsp.fixed import SAMPLES
+from fobprint.dsp.fixed import SAMPLES, Q
 from fobprint.dsp.pulses import covered, shortest
+from fobprint.features.stages import Handoff
 from fobprint.records import CHANNEL_RATE_HZ, Complexes, Flags, Floats, Ints, Press
 
+CYCLES = Q(32, 31)
 WANDER_SAMPLES = 2500  # the carrier is followed with this much smoothing
 US = CHANNEL_RATE_HZ * 1e-6  # samples in a microsecond
 
@@ -22,7 +24,7 @@ US = CHANNEL_RATE_HZ * 1e-6  # samples in a microsecond
 class Tones:
     """The press with its wander taken off, once for each tone, that tone being at 0 Hz."""
 
-    def __init__(self, press: Press) -> None:
+    def __init__(self, press: Press, handoff: Handoff) -> None:
         iq = SAMPLES.complex(press.iq)
         self.length = len(iq)
         self.deviation = press.deviation_hz / CHANNEL_RATE_HZ
@@ -30,11 +32,12 @@ class Tones:
         if press.modulation == "fsk":
             shift = turn(np.arange(len(iq)) * self.deviation)
             streams = np.stack([iq * shift, iq * shift.conj()])
-        self._times, self._wander = _wander(streams, press)
+        self._times, wander = _wander(handoff(SAMPLES, streams), press)
+        self._wander = handoff(CYCLES, wander)
         cycles = np.interp(np.arange(0, len(iq) + 4, 4), self._times, self._wander).cumsum() * 4
-        self.streams: Complexes = streams * turn(-cycles).repeat(4)[: len(iq)]
+        streams = handoff(SAMPLES, streams * turn(-cycles).repeat(4)[: len(iq)])
         self._sums = np.zeros((len(streams), len(iq) + 2), np.complex64)
-        np.cumsum(self.streams, axis=1, out=self._sums[:, 1:-1])
+        np.cumsum(streams, axis=1, out=self._sums[:, 1:-1])
         self._sums[:, -1] = self._sums[:, -2]
 
     def wander(self, times: Floats) -> Floats:

@@ -12,6 +12,7 @@ from fobprint.dsp.fixed import Q
 from fobprint.features.drift import drift
 from fobprint.features.edges import time_edges
 from fobprint.features.gaps import gap_powers
+from fobprint.features.stages import Handoff, unrounded
 from fobprint.features.template import Shape, Template
 from fobprint.features.tracking import US, Tones
 from fobprint.records import Ints, Press
@@ -23,6 +24,8 @@ TRAITS = Q(32, 16)
 UNKNOWN = 30000.0  # the error of a trait that this press does not have
 REFERENCE_PERIOD_US = 1000.0
 REFERENCE_DEVIATION_HZ = 20e3
+CLIPPED_WIDTH_US = 1.0
+CLEAR_OF_DC_HZ = 12e3  # nearer than this, the receiver's own leak would pass for the sender's
 
 NAMES = (
     "clock_pct",  # 100 ln(shortest period / REFERENCE_PERIOD_US)
@@ -45,19 +48,41 @@ NAMES = (
     "jitter_us",
 )
 
+_CLIPPING_ERRORS = np.array(
+    [0.05 if "step" in n else 0.02 if n in ("rise_phase_0", "fall_phase") else 0.0 for n in NAMES]
+)
+
 
 class Measured(NamedTuple):
     values: Ints  # by NAMES, in TRAITS
     errors: Ints
     window: Ints  # the mean edges, in SAMPLES
     window_noise: float
+    garbled: bool  # its pulses follow no clock: something else has cut into them
+
+    def in_units(self) -> dict[str, float | None]:
+        """Each trait by name, or None where this press does not have it."""
+        values, errors = (x * 2.0**-TRAITS.fraction for x in (self.values, self.errors))
+        traits: dict[str, float | None] = {
+            name: round(value, 4) if error < UNKNOWN else None
+            for name, value, error in zip(NAMES, values.tolist(), errors, strict=True)
+        }
+        for name, new, reference in (
+            ("deviation_pct", "deviation_hz", REFERENCE_DEVIATION_HZ),
+            ("clock_pct", "period_us", REFERENCE_PERIOD_US),
+        ):
+            percent = traits.pop(name)
+            size = None if percent is None else round(reference * math.exp(percent / 100), 3)
+            traits = {new: size, **traits}
+        return traits
 
 
-def measure(press: Press) -> Measured:
-    tones = Tones(press)
+def measure(press: Press, handoff: Handoff = unrounded) -> Measured:
+    """`handoff=Q.round` rounds to each stage's format, as a fixed-point device would."""
+    tones = Tones(press, handoff)
     gap_noise, leak, chunks = gap_powers(press)
     noise = max(press.noise, gap_noise if chunks > 40 else 0, 1e-6)
-    timing = time_edges(press, tones, noise)
+    timing = time_edges(press, tones, noise, handoff)
     grid = timing.grid
     moves, move_errors = drift(tones, timing, noise)
     template = Template(tones, timing, noise)
@@ -76,11 +101,20 @@ def measure(press: Press) -> Measured:
         errors[NAMES.index("deviation_pct")] = UNKNOWN
     else:
         errors[NAMES.index("pulling_hz")] = UNKNOWN
+    # Clipping sharpens and widens an edge by an amount that depends on the level.
+    errors = np.hypot(errors, press.clipped * _CLIPPING_ERRORS)
+    errors[1] = math.hypot(errors[1], press.clipped * CLIPPED_WIDTH_US * US * 100 / grid.period)
+    if abs(press.carrier_hz - press.center_hz) < CLEAR_OF_DC_HZ:
+        errors[NAMES.index("leak_dbc")] = UNKNOWN
+    garbled = not grid.scatter < max(3 * timing.edge_noise, 0.06 * timing.pulse) or grid.share < 0.7
+    if garbled:
+        errors[:2] = UNKNOWN
     known = np.isfinite(values) & (errors < UNKNOWN)
     return Measured(
         TRAITS.quantize(np.where(known, values, 0)),
         TRAITS.quantize(np.where(known, np.abs(errors), UNKNOWN)),
         *template.window(),
+        garbled,
     )
 
 
@@ -88,10 +122,16 @@ def _percent(ratio: float) -> float:
     return 100 * math.log(ratio) if ratio > 0 else math.nan
 
 
+def _phases(shape: Shape) -> list[tuple[float, float]]:
+    """The sine of the phase: unlike the angle it cannot wrap, and clipping leaves it alone."""
+    sizes = np.abs(shape.mean).clip(0.7)
+    return list(zip(shape.mean.imag / sizes, shape.imag_error / sizes, strict=True))
+
+
 def _shapes(rise: Shape, shift: Shape, fall: Shape) -> list[tuple[float, float]]:
     return [
-        *zip(rise.mean.imag, rise.imag_error, strict=True),
-        *zip(shift.mean.imag, shift.imag_error, strict=True),
+        *_phases(rise),
+        *_phases(shift),
         (fall.mean.imag[1:3].sum(), math.hypot(*fall.imag_error[1:3])),
         (rise.mean.real[1] - rise.mean.real[0], math.hypot(*rise.real_error[:2])),
         *zip(rise.mean.real[2:4], rise.real_error[2:4], strict=True),

@@ -1,0 +1,115 @@
+"""The model file on disk. Nothing in it is used before its hash has been checked."""
+
+import fcntl
+import hashlib
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from fobprint.bundle.manifest import EVIDENCE_VERSIONS, FORMAT, MOST_BYTES, Header, Manifest
+from fobprint.bundle.model import Model
+from fobprint.errors import ModelError
+from fobprint.files import write_atomically
+
+MANIFEST, SEAL = "manifest.json", "manifest.sha256"
+MOST_MEMBERS = 100
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
+
+
+def save(model: Model, path: str | Path) -> None:
+    """The same model always gives the same bytes."""
+    members = {MANIFEST: model.manifest_json, SEAL: model.hash.encode(), **model.members}
+    if sum(map(len, members.values())) > MOST_BYTES:
+        raise ModelError(f"the model would be over the limit of {MOST_BYTES >> 20} MB")
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    write_atomically(Path(path), file.getvalue())
+
+
+def load(path: str | Path) -> Model:
+    try:
+        with Path(path).open("rb") as file:
+            return from_bytes(file.read(MOST_BYTES + 1))
+    except (ModelError, OSError) as error:
+        raise ModelError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+@dataclass
+class Edit:
+    model: Model
+
+
+@contextmanager
+def editing(path: str | Path) -> Iterator[Edit]:
+    """Saves `edit.model` if it was replaced. Edits take turns, so none can undo a revocation."""
+    folder = os.open(Path(path).resolve().parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # the file itself is replaced, and its lock with it
+        edit = Edit(before := load(path))
+        yield edit
+        if edit.model is not before:
+            save(edit.model, path)
+    finally:
+        os.close(folder)
+
+
+def from_bytes(content: bytes) -> Model:
+    members = _members(content)
+    text, seal = members.pop(MANIFEST, None), members.pop(SEAL, None)
+    if text is None:
+        raise ModelError(f"is not a fobprint model: it has no {MANIFEST}")
+    try:
+        _check_versions(msgspec.json.decode(text, type=Header))
+        if seal != hashlib.sha256(text).hexdigest().encode():
+            raise ModelError(f"is damaged: {MANIFEST} does not match its hash")
+        manifest = msgspec.json.decode(text, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ModelError(f"is damaged: {MANIFEST}: {error}") from error
+    for name in sorted(manifest.members.keys() | members.keys()):
+        if name not in members:
+            raise ModelError(f"is damaged: {name} is missing")
+        if manifest.members.get(name) != hashlib.sha256(members[name]).hexdigest():
+            raise ModelError(f"is damaged: {name} does not match its hash")
+    try:
+        return Model(manifest, members)
+    except ModelError as error:
+        raise ModelError(f"is damaged: {error}") from error
+
+
+def _members(content: bytes) -> dict[str, bytes]:
+    too_large = ModelError(f"is over the limit of {MOST_BYTES >> 20} MB for a model")
+    if not content.startswith(b"PK"):
+        raise ModelError("is not a fobprint model" if content else "is empty")
+    if len(content) > MOST_BYTES:
+        raise too_large
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            entries = archive.infolist()
+            if len(entries) > MOST_MEMBERS or sum(e.file_size for e in entries) > MOST_BYTES:
+                raise too_large
+            if any(
+                e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in entries
+            ):
+                raise ModelError("is damaged: a member is not deflated")
+            # Never more than the declared size, whatever the stream would inflate to.
+            return {e.filename: archive.open(e).read(e.file_size + 1) for e in entries}
+    except _ZIP_FAULTS as error:
+        raise ModelError(f"is damaged or cut short: {error}") from error
+
+
+def _check_versions(header: Header) -> None:
+    ours = {"format": FORMAT, **EVIDENCE_VERSIONS}
+    theirs = {"format": header.format, **header.evidence_versions}
+    for name, version in theirs.items():
+        if version > ours.get(name, 0):
+            raise ModelError(f"needs a newer fobprint: its {name} version is {version}")
+    if theirs != ours:
+        raise ModelError(f"is damaged: no fobprint wrote the versions {theirs}")

@@ -1,0 +1,160 @@
+"""A model in memory: its manifest and members, checked and ready to judge."""
+
+import hashlib
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from fobprint.bundle.manifest import MOST_PRESSES, MOST_TRANSMITTERS, Manifest, StoredPress
+from fobprint.decide.evidence import IDENTITY, LEARNED_SIZE, NAMES, Vector
+from fobprint.decide.gate import Gate, Role
+from fobprint.decide.linear import LinearProjection
+from fobprint.decide.profiles import Profiles
+from fobprint.decide.projection import Projection
+from fobprint.decide.tflite import TfliteProjection
+from fobprint.enrolment.calibrate import Enrolled, calibrate
+from fobprint.errors import ModelError
+
+NETWORK = "network.tflite"
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def pack(folder: str, arrays: Arrays) -> dict[str, bytes]:
+    members = {}
+    for name, array in arrays.items():
+        np.save(file := io.BytesIO(), array, allow_pickle=False)
+        members[f"{folder}/{name}.npy"] = file.getvalue()
+    return members
+
+
+def unpack(folder: str, members: Mapping[str, bytes]) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    for path, content in members.items():
+        if path.startswith(f"{folder}/"):
+            try:
+                array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+            except (ValueError, MemoryError, EOFError, SyntaxError) as error:
+                raise ModelError(f"{path} is not an array of numbers: {error}") from error
+            if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+                raise ModelError(f"{path} holds something other than finite numbers")
+            arrays[path.removeprefix(f"{folder}/").removesuffix(".npy")] = array
+    return arrays
+
+
+def projection_of(manifest: Manifest, members: Mapping[str, bytes]) -> Projection:
+    if manifest.kind != "cnn":
+        scorer: Any = LinearProjection.from_arrays(unpack("linear", members))
+    elif NETWORK in members:
+        scorer = TfliteProjection(members[NETWORK])
+    else:
+        raise ModelError(f"{NETWORK} is missing")
+    basis = LinearProjection.from_arrays(unpack("basis", members))
+    if len(basis.bias) != LEARNED_SIZE:
+        raise ModelError(f"its basis has {len(basis.bias)} outputs, not {LEARNED_SIZE}")
+    return Projection(manifest.recipe, scorer, basis, manifest.noise_gain)
+
+
+class Model:
+    """Never changed: an edit makes a new one."""
+
+    def __init__(self, manifest: Manifest, members: Mapping[str, bytes]) -> None:
+        self.members = dict(sorted(members.items()))
+        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self.members.items()}
+        self.manifest = manifest = msgspec.structs.replace(manifest, members=hashes)
+        self.manifest_json = msgspec.json.encode(manifest)
+        self.hash = hashlib.sha256(self.manifest_json).hexdigest()
+        self.kind, self.radio, self.revision = manifest.kind, manifest.radio, manifest.revision
+        self.ancestors = manifest.ancestors
+        self.parent = manifest.ancestors[-1] if manifest.ancestors else None
+        self.fobs, self.revoked = self.names("fob"), self.names("revoked")
+        self.projection = projection_of(manifest, members)
+        profiles = _profiles(unpack("profiles", members), len(manifest.transmitters))
+        self.gate = Gate(manifest.transmitters, profiles, manifest.min_level_dbfs)
+        owners = [manifest.transmitters[owner] for owner in profiles.owner]
+        pairs = zip(owners, profiles.carrier_hz.tolist(), strict=True)
+        self.carriers_hz: list[float] = sorted({hz for owner, hz in pairs if owner.role == "fob"})
+
+    @classmethod
+    def enrolling(
+        cls,
+        manifest: Manifest,
+        members: Mapping[str, bytes],
+        presses: Sequence[Enrolled],
+        roles: Mapping[str, Role],
+    ) -> Self:
+        """The model that knows these presses and no others."""
+        if len(roles) > MOST_TRANSMITTERS or len(presses) > MOST_PRESSES:
+            raise ModelError(
+                f"a model holds at most {MOST_TRANSMITTERS} transmitters and {MOST_PRESSES} presses"
+            )
+        gate = calibrate(presses, roles, manifest.security)
+        stored = [
+            StoredPress(
+                p.name, p.session, p.batch, p.hash, v.modulation, v.carrier_hz, v.level_dbfs
+            )
+            for p in presses
+            for v in [p.vector]
+        ]
+        vectors = {
+            part: np.array([getattr(p.vector, part) for p in presses], "<i4")
+            for part in ("values", "errors")
+        }
+        profiles = {field.name: getattr(gate.profiles, field.name) for field in fields(Profiles)}
+        transmitters = list(gate.transmitters)
+        manifest = msgspec.structs.replace(manifest, transmitters=transmitters, presses=stored)
+        return cls(manifest, {**members, **pack("presses", vectors), **pack("profiles", profiles)})
+
+    def names(self, role: Role) -> list[str]:
+        return [t.name for t in self.manifest.transmitters if t.role == role]
+
+    def roles(self) -> dict[str, Role]:
+        return {t.name: t.role for t in self.manifest.transmitters}
+
+    def presses(self) -> list[Enrolled]:
+        arrays, stored = unpack("presses", self.members), self.manifest.presses
+        shapes = {name: array.shape for name, array in arrays.items()}
+        if shapes != dict.fromkeys(("values", "errors"), (len(stored), len(NAMES))):
+            raise ModelError("the model's stored presses do not match its manifest")
+        if not {press.name for press in stored} <= set(self.roles()):
+            raise ModelError("the model holds presses of a transmitter that it does not list")
+        return [
+            Enrolled(
+                p.name,
+                Vector(values, errors, p.modulation, p.carrier_hz, p.level_dbfs),
+                p.session,
+                p.batch,
+                p.hash,
+            )
+            for p, values, errors in zip(stored, arrays["values"], arrays["errors"], strict=True)
+        ]
+
+
+def _profiles(arrays: Arrays, transmitters: int) -> Profiles:
+    size = len(IDENTITY)
+    rows = arrays["owner"].size if "owner" in arrays else 0
+    wanted = {
+        "owner": ("i", (rows,)),
+        "fsk": ("b", (rows,)),
+        "carrier_hz": ("f", (rows,)),
+        "carrier_spreads_hz": ("f", (rows, 2)),
+        "mean": ("f", (rows, size)),
+        "within": ("f", (rows, size, size)),
+        "between": ("f", (rows, size, size)),
+        "cue_ranges": ("f", (rows, 3)),
+    }
+    if {name: (a.dtype.kind, a.shape) for name, a in arrays.items()} != wanted:
+        raise ModelError("its profiles are missing or of the wrong shape")
+    profiles = Profiles(**arrays)
+    try:
+        np.linalg.cholesky(np.concatenate([profiles.within, profiles.within + profiles.between]))
+    except np.linalg.LinAlgError as error:
+        raise ModelError("its profiles hold an impossible spread") from error
+    owned = ((profiles.owner >= 0) & (profiles.owner < transmitters)).all()
+    if not owned or (profiles.carrier_spreads_hz <= 0).any():
+        raise ModelError("its profiles do not match its manifest")
+    return profiles

@@ -1,0 +1,77 @@
+"""`fobprint inspect FILE...`"""
+
+import argparse
+import importlib
+from pathlib import Path
+from typing import Any
+
+from fobprint.cli.each_file import add_files, each_file
+from fobprint.cli.options import add_recording_options, overrides
+from fobprint.cli.terminal import say, say_json, warn
+from fobprint.decide.projection import flaw_of
+from fobprint.dsp.finder import find_presses
+from fobprint.errors import FobprintError
+from fobprint.features.traits import measure
+from fobprint.records import Press
+from fobprint.sources.recording import open_recording
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_files(parser)
+    parser.add_argument("--json", action="store_true", help="one JSON object a line, with traits")
+    parser.add_argument("--plot", metavar="PNG", type=Path, help="draw the strongest press")
+    add_recording_options(parser)
+
+
+def describe(source: str, press: Press) -> dict[str, Any]:
+    measured = measure(press)
+    return {
+        "source": source,
+        "start_s": round(press.start_s, 6),
+        "duration_s": round(press.duration_s, 6),
+        "carrier_hz": round(press.carrier_hz),
+        "snr_db": round(press.snr_db, 1),
+        "level_dbfs": round(press.level_dbfs, 1),
+        "modulation": press.modulation,
+        "pulses": len(press.runs),
+        "clipped": round(press.clipped, 2),
+        "flaw": flaw_of(press, measured),
+        **measured.in_units(),
+    }
+
+
+def _line(facts: dict[str, Any]) -> str:
+    parts = [
+        f"{facts['source']} {facts['start_s']:8.3f} s  {facts['duration_s'] * 1e3:5.1f} ms  "
+        f"{facts['carrier_hz'] / 1e6:.4f} MHz {facts['modulation'].upper()}",
+        facts["deviation_hz"] and f"deviation {facts['deviation_hz'] / 1e3:.1f} kHz",
+        facts["period_us"] and f"period {facts['period_us']:.1f} us",
+        f"SNR {facts['snr_db']:.0f} dB, level {facts['level_dbfs']:.0f} dBFS",
+        facts["clipped"] >= 0.05 and f"{facts['clipped']:.0%} clipped",
+        facts["flaw"],
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def run(args: argparse.Namespace) -> int:
+    # Drawing belongs to the workstation; a base install says so before it reads anything.
+    plot = importlib.import_module("fobprint_trainer.report.press") if args.plot else None
+    strongest: list[tuple[Press, str]] = []
+
+    def inspect(path: str) -> bool:
+        found = False
+        with open_recording(path, overrides(args)) as recording:
+            for press in find_presses(recording.blocks()):
+                facts, found = describe(path, press), True
+                say_json(facts) if args.json else say(_line(facts))
+                strongest[:] = [max([*strongest, (press, path)], key=lambda s: s[0].snr_db)]
+        if not found:
+            warn(f"{path}: no press found")
+        return found
+
+    failed = None in set(each_file(args.files, inspect))
+    if plot and not strongest:
+        raise FobprintError("there is no press to plot")
+    if plot:
+        plot.plot_press(*strongest[0], args.plot)
+    return 2 if failed else 0

@@ -1,0 +1,40 @@
+"""`fobprint verify MODEL FILE...`"""
+
+import argparse
+
+from fobprint.bundle import load
+from fobprint.cli.each_file import add_files, each_file
+from fobprint.cli.options import add_recording_options, overrides
+from fobprint.cli.terminal import say, say_json, warn
+from fobprint.pipeline import Pipeline
+from fobprint.sinks.console import describe
+from fobprint.sinks.stamp import Stamper
+from fobprint.sources.recording import open_recording
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The status is 0 if every file had an accept and no reject, else 1; 2 on error."
+    parser.add_argument("model", metavar="MODEL")
+    add_files(parser)
+    parser.add_argument("--claim", metavar="NAME", help="accept this fob and no other")
+    parser.add_argument("--json", action="store_true", help="one JSON object a line")
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    model, stamper = load(args.model), Stamper()
+
+    def verify(path: str) -> bool:
+        pipeline, outcomes = Pipeline(model, args.claim), set()
+        stamper.new_stream()
+        with open_recording(path, overrides(args)) as recording:
+            for finding in pipeline.findings(recording.blocks()):
+                verdict = stamper.stamp(finding, path)
+                outcomes.add(verdict.verdict)
+                say_json(verdict) if args.json else say(describe(verdict))
+        if not outcomes:
+            warn(f"{path}: no press found")
+        return "accept" in outcomes and "reject" not in outcomes
+
+    results = set(each_file(args.files, verify))
+    return 2 if None in results else int(False in results)

@@ -1,0 +1,1 @@
+"""From stored vectors to statistics and thresholds, in numpy alone."""

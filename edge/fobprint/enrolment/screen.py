@@ -1,0 +1,114 @@
+"""Which of the presses offered for one fob really are that fob's."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from fobprint.decide.evidence import (
+    CLOCK,
+    DEVIATION,
+    DUTY,
+    IDENTITY,
+    KIND_OF,
+    KINDS,
+    Vector,
+)
+from fobprint.decide.profiles import WIDEST_DRIFT, Profiles, fit, speaks_like
+from fobprint.enrolment.calibrate import FEWEST_PRESSES, Enrolled, build_profiles, kinds_of
+
+MOST_CHANNELS = 3
+STRAY_SCORE = -2.5
+SAME_FOB_SCORE = 0.5
+# What a hard winter or a new battery may move: absolute, and as a share of a transient's size.
+WEATHER = {CLOCK: 0.5, DEVIATION: 0.8}
+WEATHER_SHARE = 0.07
+
+
+def _profiles(presses: Sequence[Enrolled]) -> Profiles:
+    return build_profiles(presses, [presses[0].name])
+
+
+def _typical(presses: Sequence[Enrolled]) -> Vector:
+    """The median press, whose noise is less than any one's."""
+    vectors = [press.vector for press in presses]
+    errors = np.median([v.errors for v in vectors], axis=0)
+    measured = errors < errors.max()  # an unknown trait stays unknown
+    return dataclasses.replace(
+        vectors[0],
+        values=np.median([v.values for v in vectors], axis=0),
+        errors=np.where(measured, errors * min(1, 1.25 / len(vectors) ** 0.5), errors),
+        carrier_hz=float(np.median([v.carrier_hz for v in vectors])),
+    )
+
+
+def same_fob(known: Sequence[Enrolled], new: Sequence[Enrolled], *, any_channel: bool) -> bool:
+    """Whether `new`, all of one kind, could be the known fob in other weather or another frame."""
+    profiles, vector = _profiles(known), _typical(new)
+    moved = np.abs(profiles.carrier_hz - vector.carrier_hz)
+    usable = speaks_like(profiles, vector, timed=False)
+    usable &= any_channel | (moved < WIDEST_DRIFT * vector.carrier_hz)
+    profiles, moved = profiles.pick(usable), moved[usable]
+    transient = KINDS.index("template") == KIND_OF
+    shares = (
+        np.minimum(np.abs(profiles.mean), np.abs(1 - profiles.mean)) * transient * WEATHER_SHARE
+    )
+    shares[:, list(WEATHER)] = list(WEATHER.values())
+    within = profiles.within + shares[:, None, :] ** 2 * np.eye(len(IDENTITY))
+    fits = fit(dataclasses.replace(profiles, within=within), vector)
+    hardware = fits.scores.sum(axis=1)
+    # Another frame has other timing, so the carrier must vouch for it and nothing contradict it.
+    untimed = np.delete(fits.scores, KIND_OF[[CLOCK, DUTY]], axis=1).sum(axis=1)
+    other_frame = (moved < 4 * profiles.carrier_spreads_hz[:, 0]) & (untimed > -1)
+    return bool(
+        np.where(speaks_like(profiles, vector), hardware > SAME_FOB_SCORE, other_frame).any()
+    )
+
+
+def screen(presses: Sequence[Enrolled]) -> tuple[list[Enrolled], list[Enrolled]]:
+    """The fob's own presses, and the strays: the commonest transmitter is taken to be the fob."""
+    own: list[Enrolled] = []
+    channels = 0
+    for kind in kinds_of(presses):
+        kind = _without_second_unit(kind)
+        if len(kind) < FEWEST_PRESSES:
+            continue
+        carrier_hz = kind[0].vector.carrier_hz
+        new_channel = all(abs(p.vector.carrier_hz - carrier_hz) > 60e3 for p in own)
+        if not own or (
+            same_fob(own, kind, any_channel=True) and channels + new_channel <= MOST_CHANNELS
+        ):
+            own += kind
+            channels += new_channel
+    kept = {id(press) for press in own}
+    return [p for p in presses if id(p) in kept], [p for p in presses if id(p) not in kept]
+
+
+def _without_second_unit(presses: list[Enrolled]) -> list[Enrolled]:
+    """Cut at the widest gap in each sharp trait; drop the smaller side if it is another unit."""
+    for column in (None, CLOCK, DEVIATION, DUTY):
+        if len(presses) <= FEWEST_PRESSES + 1:
+            break
+        values = np.array(
+            [p.vector.carrier_hz if column is None else p.vector.values[column] for p in presses]
+        )
+        order = np.argsort(values)
+        gaps = np.diff(values[order])
+        cut = int(gaps.argmax()) + 1
+        less, more = sorted((order[:cut], order[cut:]), key=len)
+        if gaps.max() <= 4 * values[more].std() or len(more) <= FEWEST_PRESSES:
+            continue
+        many, few = [presses[i] for i in sorted(more)], [presses[i] for i in less]
+        if _is_other_unit(many, few):
+            return _without_second_unit(many)
+    return presses
+
+
+def _is_other_unit(many: list[Enrolled], few: list[Enrolled]) -> bool:
+    if {press.session for press in many}.isdisjoint(press.session for press in few):
+        return not same_fob(many, few, any_channel=False)  # another day may be other weather
+    fits = fit(_profiles(many), _typical(few))
+    hardware = fits.scores.sum(axis=1)
+    return bool(
+        len(hardware) and hardware.max() < 0 and (hardware + fits.carrier).max() < STRAY_SCORE
+    )

@@ -1,0 +1,163 @@
+"""The presses of one profile in; its mean and its two spreads out.
+
+`within` is what the presses scatter by beyond their measurement noise, steadied by other units of
+the same model and by a weak prior. `between` cannot be measured from one fob. It is taken as a
+multiple of the scatter, since a trait that never moves in one unit, like a crystal clock, seldom
+differs between units; and where other units are enrolled, their distances count too.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fobprint.decide.cues import NOISE_AS_LEAK_DB
+from fobprint.decide.evidence import CUES, IDENTITY, IDENTITY_NAMES, KIND_OF, Vector
+from fobprint.features.traits import UNKNOWN
+from fobprint.records import Floats
+
+# Start of a trait's name: the usual spread of one unit, the same as a share of the trait's size,
+# how many times wider units lie apart, and the least that they do so, absolute and as a share.
+PRIORS = {
+    "clock": (0.04, 0, 10, 0, 0),
+    "duty": (0.05, 0, 4, 0.05, 0),
+    "deviation": (0.1, 0, 12, 0, 0),
+    "warm": (60, 0.2, 1.5, 20, 0.2),
+    "start": (60, 0.2, 1.5, 20, 0.2),
+    "pulling": (60, 0.1, 3, 20, 0.2),
+    "rise_phase": (0.015, 0.06, 4, 0.015, 0.07),
+    "shift_phase": (0.01, 0.04, 4, 0.01, 0.05),
+    "fall_phase": (0.015, 0.06, 3, 0.015, 0.07),
+    "rise": (0.015, 0.06, 2.5, 0.005, 0.07),
+    "fall": (0.015, 0.06, 2.5, 0.005, 0.07),
+    "learned": (0.8, 0, 2, 0.5, 0),
+}
+PRIOR_FREEDOM = 1.5  # how many observations the usual spread counts as
+ONE_SITTING = 2.0  # presses of one sitting show about half the variance of many
+USUAL_CARRIER_HZ, LEAST_CARRIER_HZ, CARRIER_BETWEEN_HZ = 1500.0, 150.0, 5000.0
+
+_TABLE = np.array([next(v for k, v in PRIORS.items() if n.startswith(k)) for n in IDENTITY_NAMES]).T
+_IDEAL = np.array([float("step" in name or "level" in name) for name in IDENTITY_NAMES])
+_SERIES = np.array([n.rsplit("_", 1)[0] if "phase_" in n else n for n in IDENTITY_NAMES])
+_PLACES = np.arange(len(IDENTITY_NAMES))
+# Neighbouring time bins of one transient move together.
+_USUAL_CORRELATION = (_SERIES[:, None] == _SERIES) * 0.5 ** np.abs(_PLACES[:, None] - _PLACES)
+_SAME_KIND = KIND_OF[:, None] == KIND_OF
+
+
+class Summary(NamedTuple):
+    """What one profile's presses show by themselves."""
+
+    mean: Floats
+    mean_variance: Floats  # from measurement noise
+    variance: Floats  # beyond measurement noise
+    doubt: Floats  # the standard error of `variance`
+    products: Floats  # of standardised residuals, summed: correlations
+    count: int
+    sittings: int
+    carrier_hz: float
+    carrier_variance: float
+    cue_ranges: Floats
+
+    @property
+    def freedom(self) -> int:
+        return min(self.count - 1, 2 * self.sittings + 1)
+
+
+def summarise(vectors: Sequence[Vector], sittings: int) -> Summary:
+    values, errors = np.array([vector.part(IDENTITY) for vector in vectors]).transpose(1, 0, 2)
+    count, noise = len(values), errors**2
+    mean = np.median(values, axis=0)
+    variance = (1.5 * np.median(np.abs(values - mean), axis=0)) ** 2
+    for _ in range(4):  # a press more than four spreads out loses its say
+        total = variance + noise + 1e-10
+        weights = np.minimum(1, 16 * total / ((values - mean) ** 2 + 1e-20)) ** 2 / total
+        mean = (weights * values).sum(axis=0) / weights.sum(axis=0)
+        excess = (values - mean) ** 2 * count / max(count - 1, 1) - noise
+        variance = np.average(excess, axis=0, weights=weights / total).clip(0)
+    total = variance + noise + 1e-10
+    residuals = ((values - mean) / np.sqrt(total)).clip(-3, 3)
+    # Noise dilutes a correlation by as much as it dilutes the two variances.
+    shares = np.sqrt(np.median(variance / total, axis=0))
+    carriers_hz = np.array([vector.carrier_hz for vector in vectors])
+    inflation = ONE_SITTING if sittings < 2 else 1
+    return Summary(
+        mean=mean,
+        mean_variance=1 / (1 / total).sum(axis=0),
+        variance=variance * inflation,
+        doubt=np.sqrt(2 / (total**-2).sum(axis=0)),
+        products=residuals.T @ residuals / np.outer(shares, shares).clip(0.4),
+        count=count,
+        sittings=sittings,
+        carrier_hz=float(carriers_hz.mean()),
+        carrier_variance=float(carriers_hz.var()) * count / max(count - 1, 1) * inflation,
+        cue_ranges=_cue_ranges(vectors),
+    )
+
+
+def _cue_ranges(vectors: Sequence[Vector]) -> Floats:
+    values, errors = np.array([vector.part(CUES) for vector in vectors]).transpose(1, 2, 0)
+    (rise_db, noise_dbc, leak_dbc, jitter_us), seen = values, errors[0] < UNKNOWN
+    own_jitter_us = np.sqrt((jitter_us**2 - errors[3] ** 2).clip(0))
+    # One press in ten may have met interference; it must not widen the range for good.
+    top = len(vectors) - 1 - len(vectors) // 10
+    leaks = leak_dbc > noise_dbc + NOISE_AS_LEAK_DB + 4
+    return np.array(
+        [
+            np.sort(np.where(seen, rise_db - errors[0], 0))[top],
+            np.sort(np.where(seen & leaks, leak_dbc, leak_dbc[seen].min(initial=0)))[top],
+            np.sort(own_jitter_us)[top],
+        ]
+    )
+
+
+def spreads(own: Summary, peers: Sequence[Summary]) -> tuple[Floats, Floats]:
+    """The covariances within one unit and between units. `peers` are other units of its model."""
+    usual, usual_share, ratio, least, least_share = _TABLE
+    size = np.abs(own.mean - _IDEAL)
+    everyone = [own, *peers]
+    says = np.array(
+        [own.freedom + 1e-9] + [peer.freedom / max(2, len(peers) / 2) for peer in peers]
+    )
+    variance = says @ [unit.variance for unit in everyone] / says.sum()
+    correlation = _correlation(everyone)
+
+    prior = usual**2 + (usual_share * size) ** 2
+    steadied = (says.sum() * variance + PRIOR_FREEDOM * prior) / (says.sum() + PRIOR_FREEDOM)
+    within = _covariance(correlation, np.sqrt(variance * says.sum() / (says.sum() + PRIOR_FREEDOM)))
+    within += np.diag(steadied - np.diag(within))
+    within = within * (1 + 1 / max(own.sittings, 2)) + np.diag(own.mean_variance)
+
+    sure = (variance - own.doubt / np.sqrt(says.sum() / says[0]) / 2).clip(0)
+    between = 2 * _covariance(correlation, ratio * np.sqrt(sure))
+    between += 2 * _covariance(_USUAL_CORRELATION, np.hypot(least, least_share * size))
+    if peers:
+        squares = [(p.mean - own.mean) ** 2 - p.mean_variance - own.mean_variance for p in peers]
+        seen = np.sum(squares, axis=0).clip(0)
+        wanted = (3 * np.diag(between) + seen) / (3 + len(peers))
+        between *= _covariance(1.0, np.sqrt(np.minimum(wanted / np.diag(between).clip(1e-12), 1)))
+        between += np.diag((wanted - np.diag(between)).clip(0))
+    return within, between
+
+
+def carrier_spreads_hz(own: Summary) -> tuple[float, float]:
+    variance = (own.freedom * own.carrier_variance + 0.2 * USUAL_CARRIER_HZ**2) / (
+        own.freedom + 0.2
+    )
+    within_hz = float(np.sqrt(variance * (1 + 1 / max(own.sittings, 2)) + LEAST_CARRIER_HZ**2))
+    return within_hz, max(10 * within_hz, CARRIER_BETWEEN_HZ)
+
+
+def _correlation(units: Sequence[Summary]) -> Floats:
+    freedom = sum(unit.count - 1 for unit in units)
+    seen = np.clip(sum(unit.products for unit in units), -freedom, freedom)
+    blend = (seen + 15 * _USUAL_CORRELATION) / (freedom + 15) * _SAME_KIND
+    np.fill_diagonal(blend, 1)
+    sizes, axes = np.linalg.eigh(blend)
+    valid = (axes * sizes.clip(0.05)) @ axes.T * _SAME_KIND
+    return _covariance(valid, np.diag(valid) ** -0.5)
+
+
+def _covariance(correlation: Floats | float, spread: Floats) -> Floats:
+    covariance: Floats = correlation * np.outer(spread, spread)
+    return covariance

@@ -1,0 +1,96 @@
+"""Recordings in, presses ready to enrol out, with a note on everything that was left out."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from fobprint.decide.evidence import Vector
+from fobprint.dsp.finder import find_presses
+from fobprint.enrolment.calibrate import FEWEST_PRESSES, Enrolled
+from fobprint.enrolment.screen import screen
+from fobprint.records import Block, Press, RadioSettings
+from fobprint.sources.base import Overrides
+from fobprint.sources.recording import open_recording
+
+NEW_SITTING_S = 30 * 60
+FLAWS = {
+    "too_weak": "too weak",
+    "collision": "overlapped by another transmitter",
+    "sample_gap": "cut by lost samples",
+    "garbled": "garbled by interference",
+}
+
+
+class Take(NamedTuple):
+    """What is known of one recording, apart from its presses."""
+
+    path: str
+    hash: str  # of its samples, so that a renamed or rewrapped copy is noticed
+    radio: RadioSettings
+    session: str | None
+    recorded_at: datetime | None
+
+
+def read_take(path: str | Path, overrides: Overrides) -> tuple[Take, list[Press]]:
+    digest = hashlib.sha256()
+
+    def hashed(blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            digest.update(block.iq.data)
+            yield block
+
+    with open_recording(path, overrides) as source:
+        presses = list(find_presses(hashed(source.blocks())))
+    take = Take(
+        str(path), digest.hexdigest()[:16], source.radio, source.session, source.recorded_at
+    )
+    return take, presses
+
+
+def with_sessions(takes: Sequence[Take]) -> list[Take]:
+    """Recordings that give a time but no session: a pause of half an hour starts a new one."""
+    sessions: dict[datetime, str] = {}
+    last_s, label = -float("inf"), ""
+    for time in sorted({t.recorded_at for t in takes if t.recorded_at}, key=datetime.timestamp):
+        if time.timestamp() - last_s > NEW_SITTING_S:
+            label = f"{time:%Y-%m-%dT%H:%M}"
+        sessions[time], last_s = label, time.timestamp()
+    return [
+        take._replace(session=sessions[take.recorded_at])
+        if take.recorded_at and not take.session
+        else take
+        for take in takes
+    ]
+
+
+def own_presses(
+    name: str, heard: Sequence[tuple[Take, Sequence[Vector]]], fewest: int = FEWEST_PRESSES
+) -> tuple[list[Enrolled], list[str]]:
+    """The presses to enrol, and a line on each file that gave none or held something else."""
+    notes, usable, paths = [], [], dict[str, str]()
+    for take, (_, vectors) in zip(with_sessions([take for take, _ in heard]), heard, strict=True):
+        if take.hash in paths:
+            notes.append(f"{take.path}: not used: it is a copy of {paths[take.hash]}")
+            continue
+        paths[take.hash] = take.path
+        good = [
+            Enrolled(name, vector, take.session, 1, f"{take.hash}:{place}")
+            for place, vector in enumerate(vectors)
+            if not vector.flaw
+        ]
+        usable += good
+        if not good:
+            flaws = " or ".join(sorted({FLAWS[v.flaw] for v in vectors if v.flaw}))
+            why = f"what it holds is {flaws}" if flaws else "no press was found in it"
+            notes.append(f"{take.path}: not used: {why}")
+    own, strays = screen(usable)
+    if not own:  # too few to screen, which is for the caller to judge
+        return (usable if len(usable) < FEWEST_PRESSES and fewest <= len(usable) else []), notes
+    used = {press.recording for press in own}
+    for recording, count in Counter(press.recording for press in strays).items():
+        what = f"{count} of its presses left out" if recording in used else "not used"
+        notes.append(f"{paths[recording]}: {what}: it holds a second transmitter, unlike {name}")
+    return own, notes

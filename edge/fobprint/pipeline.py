@@ -1,0 +1,69 @@
+"""Blocks in, findings out: the one path that radios, recordings and tests all take. No I/O."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from fobprint.bundle import Model
+from fobprint.decide.gate import Ruling
+from fobprint.dsp.finder import PressFinder
+from fobprint.errors import ModelError
+from fobprint.features.stages import Handoff, unrounded
+from fobprint.records import Block, Finding, Press
+
+
+def judge(
+    model: Model, press: Press, claim: str | None = None, handoff: Handoff = unrounded
+) -> Finding:
+    try:
+        with np.errstate(all="ignore"):  # the gate fails any comparison with a NaN
+            ruling = model.gate.rule(model.projection.vector(press, handoff), claim)
+    except (np.linalg.LinAlgError, ArithmeticError):
+        ruling = Ruling("unsure", "unmeasurable")
+    return Finding(
+        **ruling._asdict(),
+        start_s=round(press.start_s, 6),
+        duration_s=round(press.duration_s, 6),
+        carrier_hz=round(press.carrier_hz),
+        level_dbfs=round(press.level_dbfs, 1),
+        snr_db=round(press.snr_db, 1),
+        modulation=press.modulation,
+        model=model.hash,
+        model_kind=model.kind,
+    )
+
+
+class Pipeline:
+    """`model` may be replaced between two blocks; no sample is lost."""
+
+    def __init__(self, model: Model, claim: str | None = None) -> None:
+        if claim is not None and claim not in model.fobs:
+            raise ModelError(f"{claim} is not an enrolled fob; it has {', '.join(model.fobs)}")
+        self.model = model
+        self._claim = claim
+        self._finder = PressFinder()
+
+    @property
+    def noise_floor_dbfs(self) -> float | None:
+        return self._finder.noise_floor_dbfs
+
+    @property
+    def ignored(self) -> Counter[str]:
+        """What raised a suspicion and was not a press, by reason."""
+        return self._finder.ignored
+
+    def feed(self, block: Block) -> list[tuple[Press, Finding]]:
+        return self._judged(self._finder.feed(block))
+
+    def flush(self) -> list[tuple[Press, Finding]]:
+        return self._judged(self._finder.flush())
+
+    def findings(self, blocks: Iterable[Block]) -> Iterator[Finding]:
+        """Those of a whole stream."""
+        for block in blocks:
+            yield from (finding for _, finding in self.feed(block))
+        yield from (finding for _, finding in self.flush())
+
+    def _judged(self, presses: list[Press]) -> list[tuple[Press, Finding]]:
+        return [(press, judge(self.model, press, self._claim)) for press in presses]

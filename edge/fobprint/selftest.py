@@ -1,0 +1,47 @@
+"""Whether this device measures a press as the workstation did.
+
+The model carries one simulated press and the vector that the trainer got from it. A real press
+would not do: anyone who copied the model could play it at the car.
+"""
+
+import numpy as np
+
+from fobprint.bundle import Model
+from fobprint.bundle.model import pack, unpack
+from fobprint.decide.evidence import NAMES, Vector
+from fobprint.decide.projection import Projection
+from fobprint.dsp.finder import find_presses
+from fobprint.errors import ModelError
+from fobprint.records import CHANNEL_RATE_HZ, Block, Ints
+
+CENTER_HZ = 433.92e6
+TOLERANCE = 0.3  # of each value's standard error; int8 kernels differ by one step
+LEARNED_TOLERANCE_Q16 = 0.4 * 2**16
+
+
+def _vector(projection: Projection, iq: Ints) -> Vector:
+    if iq.dtype != np.int8 or iq.shape[1:] != (2,) or len(iq) > CHANNEL_RATE_HZ:
+        raise ModelError("the model's self-test press is damaged")
+    presses = list(find_presses([Block(iq, 0, CHANNEL_RATE_HZ, CENTER_HZ, "cs8")]))
+    if len(presses) != 1:
+        raise ModelError(f"the self-test found {len(presses)} presses where there is one")
+    return projection.vector(presses[0])
+
+
+def self_test_members(projection: Projection, iq: Ints) -> dict[str, bytes]:
+    """`iq` is cs8 at CHANNEL_RATE_HZ, with one simulated press."""
+    return pack("selftest", {"iq": iq, "values": _vector(projection, iq).values})
+
+
+def self_test(model: Model) -> None:
+    stored = unpack("selftest", model.members)
+    if stored.keys() != {"iq", "values"} or stored["values"].shape != (len(NAMES),):
+        raise ModelError("the model's self-test press is missing")
+    vector = _vector(model.projection, stored["iq"])
+    allowed = TOLERANCE * vector.errors + [LEARNED_TOLERANCE_Q16 * ("learned" in n) for n in NAMES]
+    wrong = np.abs(vector.values.astype(float) - stored["values"]) > allowed + 4
+    if wrong.any():
+        names = ", ".join(np.array(NAMES)[wrong])
+        raise ModelError(f"the self-test failed: this device does not reproduce {names}")
+    model.gate.rule(vector)
+    model.presses()

@@ -1,0 +1,128 @@
+"""A folder of recordings in; each fob's measured presses out, and the one way to split them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from fobprint.decide.evidence import Vector
+from fobprint.decide.projection import plain_vector
+from fobprint.edits import check_name
+from fobprint.enrolment.calibrate import FEWEST_PRESSES, Enrolled
+from fobprint.errors import DataError, RecordingError
+from fobprint.features.traits import Measured, measure
+from fobprint.intake import Take, own_presses, read_take
+from fobprint.records import Press, RadioSettings
+from fobprint.sources.base import Overrides
+from fobprint.sources.recording import find_recordings
+from fobprint_trainer.progress import track
+
+KEPT_PRESSES = 40  # of each fob, as samples, to be altered in training; the rest only as measured
+HELD_OUT = 1 / 3
+_T = TypeVar("_T")
+
+
+class Example(NamedTuple):
+    enrolled: Enrolled  # its vector has no learned evidence yet
+    measured: Measured
+    press: Press | None
+
+
+@dataclass
+class Dataset:
+    examples: dict[str, list[Example]] = field(default_factory=dict)
+    radios: list[RadioSettings] = field(default_factory=list)  # of each recording that was used
+
+    @property
+    def radio(self) -> RadioSettings:
+        """The settings that most recordings had."""
+        commonest = Counter(map(repr, self.radios)).most_common(1)[0][0]
+        return next(radio for radio in self.radios if repr(radio) == commonest)
+
+
+def folders(data: Path, *, fobs: bool = True) -> dict[str, list[Path]]:
+    """The recordings in each fob's folder, or in each folder whose name starts with `_`."""
+    if not data.is_dir():
+        raise DataError(f"{data}: is not a folder" if data.exists() else f"{data}: does not exist")
+    inside = [path for path in sorted(data.iterdir()) if path.is_dir() and path.name[0] != "."]
+    return {path.name: find_recordings(path) for path in inside if (path.name[0] != "_") == fobs}
+
+
+def read_dataset(data: Path, overrides: Overrides, note: Callable[[str], None]) -> Dataset:
+    by_fob = folders(data)
+    if not by_fob:
+        raise DataError(f"{data}: has no fob in it: put each fob's recordings in a sub-folder")
+    for loose in (path for path in find_recordings(data) if path.parent == data):
+        note(f"{loose}: not used: it is in no fob's folder")
+    dataset = Dataset()
+    for name, paths in by_fob.items():
+        check_name(name)
+        _read_fob(dataset, name, paths, overrides, note)
+    return dataset
+
+
+def _read_fob(
+    dataset: Dataset,
+    name: str,
+    paths: list[Path],
+    overrides: Overrides,
+    note: Callable[[str], None],
+) -> None:
+    heard: list[tuple[Take, list[Vector]]] = []
+    details: dict[int, tuple[Measured, Press | None, Take]] = {}
+    every, kept = len(paths) // KEPT_PRESSES + 1, 0
+    for number, (take, presses) in enumerate(_takes(name, paths, overrides, note)):
+        heard.append((take, []))
+        for press in presses:
+            measured = measure(press)
+            heard[-1][1].append(vector := plain_vector(press, measured))
+            keep = number % every == 0 and kept < 2 * KEPT_PRESSES
+            details[id(vector)], kept = (measured, press if keep else None, take), kept + keep
+    own, notes = own_presses(name, heard)
+    for line in notes:
+        note(line)
+    if not own:
+        raise DataError(
+            f"{name} needs at least {FEWEST_PRESSES} usable presses that are alike, in "
+            f"{len(paths)} recordings. If it is not a fob, start its folder's name with _"
+        )
+    dataset.examples[name] = [Example(press, *details[id(press.vector)][:2]) for press in own]
+    dataset.radios += [details[id(press.vector)][2].radio for press in own]
+
+
+def _takes(
+    name: str, paths: list[Path], overrides: Overrides, note: Callable[[str], None]
+) -> Iterator[tuple[Take, list[Press]]]:
+    for path in track(paths, f"Reading {name}"):
+        try:
+            yield read_take(path, overrides)
+        except RecordingError as error:
+            note(f"{error} (not used)")
+
+
+def split(
+    items: Sequence[_T], origin: Callable[[_T], tuple[str | None, str]], seed: int
+) -> tuple[list[_T], list[_T]]:
+    """One transmitter's items to learn from, and those held out: whole sessions, else whole files.
+
+    `origin` gives an item's session and recording. Nothing is held out if too few would be left.
+    """
+    origins = [origin(item) for item in items]
+    for keys in zip(*origins, strict=True):
+        sizes = Counter(keys)
+        order = sorted(sizes, key=str)
+        held, left = set(), len(items)
+        for place in np.random.default_rng(seed).permutation(len(order)):
+            after = left - sizes[order[place]]
+            enough = after >= max(FEWEST_PRESSES, len(items) * (1 - 1.5 * HELD_OUT))
+            if enough and left > len(items) * (1 - HELD_OUT):
+                held, left = held | {order[place]}, after
+        if held:
+            pairs = list(zip(items, keys, strict=True))
+            return [i for i, key in pairs if key not in held], [
+                i for i, key in pairs if key in held
+            ]
+    return list(items), []
