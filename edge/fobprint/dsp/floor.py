@@ -13,7 +13,7 @@ from collections import deque
 
 import numpy as np
 
-from fobprint.records import Floats, Ints
+from fobprint.records import Complexes, Floats, Ints
 
 EPOCH_TICKS = 16
 REMEMBERED_EPOCHS = 12
@@ -34,24 +34,35 @@ class Floor:
         self._bias = 1 - 1 / (3 * looks)  # median over mean of a gamma variable
         self._probe = slice(None, None, max(1, bins // 256))
         self._groups = 2 ** max(0, math.floor(math.log2(rate_hz / SHAPE_GROUP_HZ)))
+        self._beside = (np.arange(self._groups)[:, None] + np.array([-1, 1])) % self._groups
         self._shape: Floats = np.ones(bins, np.float32)
         self._lines: Floats = np.zeros(bins, np.float32)
+        self._learned = np.zeros(bins, bool)  # to become lines when the epoch ends
         self._sum: Floats = np.zeros(bins, np.float32)
         self._ticks = 0
         self._epochs: deque[Floats] = deque(maxlen=REMEMBERED_EPOCHS)
         self._means: deque[complex] = deque(maxlen=4 * EPOCH_TICKS)
 
-    def under(self, power: Floats) -> Floats:
-        """The floor beneath one tick's mean power spectrum."""
-        level = middle(power[self._probe] / self._shape[self._probe]) / self._bias
-        self.level = max(level, self._least)
-        floor: Floats = np.maximum(self._shape * np.float32(self.level), self._lines)
-        return floor
+    @property
+    def ticks_left(self) -> int:
+        """Until the epoch ends. Nothing but `level` changes before then."""
+        return EPOCH_TICKS - self._ticks
 
-    def note(self, power: Floats, mean: complex) -> None:
-        self._sum += power
-        self._means.append(mean)
-        self._ticks += 1
+    def under(self, powers: Floats) -> Floats:
+        """The floor beneath each row, which is one tick's mean power spectrum."""
+        probes = powers[:, self._probe] / self._shape[self._probe]
+        half = probes.shape[1] // 2
+        probes.partition(half)
+        levels = np.maximum(probes[:, half] / np.float32(self._bias), np.float32(self._least))
+        self.level = float(levels[-1])
+        floors: Floats = np.maximum(self._shape * levels[:, None], self._lines)
+        return floors
+
+    def note(self, powers: Floats, means: Complexes) -> None:
+        for power in powers:  # one by one, so that rounding cannot depend on how many come
+            self._sum += power
+        self._means.extend(means.tolist())
+        self._ticks += len(powers)
         if self._ticks == EPOCH_TICKS:
             self.settle()
 
@@ -64,17 +75,18 @@ class Floor:
         mean = self._sum / np.float32(self._ticks)
         self._epochs.append(mean)
         self._sum, self._ticks = np.zeros_like(mean), 0
+        self._lines[self._learned] = self._steady()[self._learned] * LINE_MARGIN
+        self._learned[:] = False
         np.minimum(self._lines, mean * np.float32(LINE_MARGIN), out=self._lines)
         groups = self._steady().reshape(self._groups, -1)
         half = groups.shape[1] // 2
         levels = np.maximum(np.partition(groups, half)[:, half], self._least)
         # A group that straddles the filter's edge takes the level of its louder side.
-        levels = np.maximum(levels, (np.roll(levels, 1) + np.roll(levels, -1)) / 2)
+        levels = np.maximum(levels, (levels[self._beside] @ np.full(2, 0.5, np.float32)))
         self._shape = np.maximum(levels / middle(levels), 1).repeat(groups.shape[1])
 
     def learn_line(self, bin_: int) -> None:
-        near = np.arange(bin_ - 2, bin_ + 3) % len(self._lines)
-        self._lines[near] = self._steady()[near] * LINE_MARGIN
+        self._learned[np.arange(bin_ - 2, bin_ + 3) % len(self._lines)] = True
 
     def quietest(self, bins: Ints) -> float:
         lowest = min((middle(epoch[bins]) for epoch in self._epochs), default=math.inf)
@@ -82,6 +94,6 @@ class Floor:
 
     def _steady(self) -> Floats:
         """What was there through both of the last two epochs."""
-        recent = list(self._epochs)[-2:] or [self._lines]
+        recent = list(self._epochs)[-2:]
         steady: Floats = np.minimum(recent[0], recent[-1])
         return steady

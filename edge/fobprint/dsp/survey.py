@@ -9,6 +9,7 @@ threshold in one tick and a weak one in several. A hit is only a suspicion: `iso
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fobprint.dsp.floor import Floor
 from fobprint.dsp.ticks import Samples, Ticks
-from fobprint.records import Floats
+from fobprint.records import Complexes, Floats
 
 LOOKED_AT_HZ = 2.5e6  # samples a second that get an FFT; a faster stream is sampled in time
 THRESHOLD = 17.0  # nats: noise alone raises a hit every few minutes at 20 Msps
 LOUD = 12.0  # a bin this far over the floor stands out in a single look
 MOST_HITS = 16  # in one tick
+CACHED_SAMPLES = 1 << 16
 
 
 class Hit(NamedTuple):
@@ -32,6 +34,15 @@ class Hit(NamedTuple):
     faint: bool  # it took several ticks to show, so it began well before `first_s`
 
 
+class _Batch(NamedTuple):
+    """One row for each tick."""
+
+    looks: Samples
+    squares: Floats  # of each look's I and Q, by bin
+    powers: Floats  # the mean over the looks
+    means: Complexes  # of the samples
+
+
 class Survey:
     def __init__(self, ticks: Ticks) -> None:
         self._ticks = ticks
@@ -39,6 +50,7 @@ class Survey:
         # Sparse looks are shorter and so more frequent, or a 3 ms burst could slip between them.
         bins = 2 ** math.ceil(math.log2(ticks.rate_hz * (190e-6 if stride < 4 else 95e-6)))
         looks = ticks.size // (bins * stride)
+        self._most_together = max(1, CACHED_SAMPLES // (looks * bins))
         self.bin_hz = ticks.rate_hz / bins
         # Uneven spacing keeps a pulse train from hiding in step with the looks.
         wobble = (np.arange(looks) ** 2 * 0.618 % 1) * bins * (stride - 1) / 2
@@ -47,7 +59,7 @@ class Survey:
         self._spans = [slice(start, start + bins) for start in self._starts]
         hann = np.sin(np.pi * np.arange(bins) / bins) ** 2 / math.sqrt(3 / 8)  # keeps noise power
         self._window = (hann / ticks.format.full_scale).repeat(2).astype(np.float32)
-        self._dc_gain = hann.sum() / math.sqrt(bins)
+        self._dc_gain = float(hann.sum()) / math.sqrt(bins)
         self.tone_gain = float(self._dc_gain**2)  # a hit's power for a tone at full scale
         self._average = np.full(looks, 1 / looks, np.float32)
         mu = 4 / math.sqrt(looks)
@@ -61,30 +73,39 @@ class Survey:
     def prime(self, first_ticks: list[Samples]) -> None:
         """Learn DC, and then the passband without it, before anything is judged."""
         whole = [tick for tick in first_ticks if len(tick) == self._ticks.size]
-        for _ in range(2):
-            for tick in whole:
-                self.floor.note(*self._spectra(self._looks(tick))[1:])
+        for _ in range(2 if whole else 0):
+            batch = self._look_at(whole)
+            self.floor.note(batch.powers, batch.means)
             self.floor.settle()
 
-    def hits(self, tick: Samples, start_s: float) -> list[Hit]:
-        looks = self._looks(tick)
-        squares, power, mean = self._spectra(looks)
-        if not math.isfinite(abs(mean)):
-            return []
-        floor = self.floor.under(power)
-        self.floor.note(power, mean)
-        sums = self._added(power / floor)
-        if sums.max() < THRESHOLD:
-            self._sums = sums
-            return []
-        ratios = (squares[:, 0::2] + squares[:, 1::2]) / floor
+    def hits(self, ticks: list[Samples]) -> Iterator[list[Hit]]:
+        """The hits of each tick in turn, which is the present one while they are looked at."""
+        while ticks:
+            # Ticks are transformed together, but never past the point where the floor changes.
+            count = min(self.floor.ticks_left, self._most_together)
+            some, ticks = ticks[:count], ticks[count:]
+            batch = self._look_at([self._ticks.padded(tick) for tick in some])
+            floors = self.floor.under(batch.powers)
+            steps = self._steps(batch.powers / floors)
+            for row, tick in enumerate(some):
+                start_s = self._ticks.now_s
+                self._ticks.keep(tick)
+                sums = np.maximum(self._sums + steps[row], 0)
+                if sums.max() >= THRESHOLD:
+                    yield self._sift(batch.looks[row], batch.squares[row], floors[row], start_s)
+                else:
+                    self._sums = sums
+                    yield []
+            self.floor.note(batch.powers, batch.means)
+
+    def _sift(self, looks: Samples, squares: Floats, floor: Floats, start_s: float) -> list[Hit]:
+        ratios = squares[:, 0::2] + squares[:, 1::2]
+        ratios /= floor
         self._hide_echoes(ratios, looks)
-        ratio = ratios.mean(axis=0)
-        self._sums = self._added(ratio)
-        return [
-            self._hit(ratios, ratio, bin_, float(floor[bin_]), start_s)
-            for bin_ in self._peaks(ratio)
-        ]
+        ratio = self._average @ ratios
+        self._sums = np.maximum(self._sums + self._steps(ratio), 0)
+        peaks = self._peaks(ratio)
+        return [self._hit(ratios, ratio, bin_, float(floor[bin_]), start_s) for bin_ in peaks]
 
     def quietest_per_hz(self, offset_hz: float) -> float:
         """The lowest noise density of late within 80 kHz of `offset_hz`."""
@@ -95,32 +116,30 @@ class Survey:
     def learn_line(self, offset_hz: float) -> None:
         self.floor.learn_line(round(offset_hz / self.bin_hz))
 
-    def _looks(self, tick: Samples) -> Samples:
-        if len(self._spans) * len(self._sums) < len(tick):
-            tick = np.concatenate([tick[span] for span in self._spans])
-        return tick.reshape(len(self._spans), -1)
-
-    def _spectra(self, looks: Samples) -> tuple[Floats, Floats, complex]:
-        """Each look's squared I and Q by bin, their mean power, and the mean sample."""
+    def _look_at(self, ticks: list[Samples]) -> _Batch:
+        bins, shape = len(self._sums), (len(ticks), len(self._starts), -1)
+        if len(self._starts) * bins < self._ticks.size:
+            ticks = [tick[span] for tick in ticks for span in self._spans]
+        looks = np.concatenate(ticks).reshape(shape)
         windowed = looks.astype(np.float32)
+        if looks.dtype == np.float32:
+            np.nan_to_num(windowed, copy=False, posinf=0, neginf=0)  # `isolate` refuses the span
         windowed *= self._window
         # "ortho" keeps numpy in single precision, which is five times as fast.
         spectra = np.fft.fft(windowed.view(np.complex64), norm="ortho")
         spectra = spectra.astype(np.complex64, copy=False)
-        mean = complex(spectra[:, 0].sum()) / len(spectra) / self._dc_gain
-        leak = self.floor.dc * self._dc_gain  # a Hann window spreads DC over just three bins
-        spectra[:, 0] -= leak
-        spectra[:, 1 :: len(self._sums) - 2] += leak / 2
+        means = spectra[:, :, 0].sum(axis=1) / (shape[1] * self._dc_gain)
+        leak = np.complex64(self.floor.dc * self._dc_gain)  # Hann spreads DC over just three bins
+        spectra[:, :, 0] -= leak
+        spectra[:, :, 1 :: bins - 2] += leak / 2
         squares = spectra.view(np.float32)
         squares *= squares
         both = self._average @ squares
-        return squares, both[0::2] + both[1::2], mean
+        return _Batch(looks, squares, both[:, 0::2] + both[:, 1::2], means)
 
-    def _added(self, ratio: Floats) -> Floats:
-        sums: Floats = ratio * np.float32(self._slope)
-        sums += self._sums
-        sums -= np.float32(self._drift)
-        return np.maximum(sums, 0, out=sums)
+    def _steps(self, ratios: Floats) -> Floats:
+        steps: Floats = ratios * np.float32(self._slope) - np.float32(self._drift)
+        return steps
 
     def _hide_echoes(self, ratios: Floats, looks: Samples) -> None:
         """Blank what the strongest signal of each look explains: skirts, image and harmonics."""
@@ -130,12 +149,13 @@ class Survey:
         limits = self._skirts[-peaks % bins]
         images = (np.arange(-2, 3) - peaks[:, None]) % bins
         limits[rows[:, None], images] = np.maximum(limits[rows[:, None], images], 0.06)
-        extremes = np.stack([looks.min(axis=1), looks.max(axis=1)], axis=1)
-        limits[self._ticks.at_full_scale(extremes)] = 1.0  # clipping puts harmonics anywhere
+        if self._ticks.at_full_scale(np.array([looks.min(), looks.max()])):
+            extremes = np.stack([looks.min(axis=1), looks.max(axis=1)], axis=1)
+            limits[self._ticks.at_full_scale(extremes)] = 1.0  # clipping puts harmonics anywhere
         limits[rows[:, None], (np.arange(-1, 2) + peaks[:, None]) % bins] = 0.0
         heights = ratios[rows, peaks]
         limits *= np.where(heights > LOUD, heights, 0)[:, None]
-        np.minimum(ratios, 1, out=ratios, where=ratios < limits)
+        np.minimum(ratios, np.where(ratios < limits, np.float32(1), ratios), out=ratios)
 
     def _peaks(self, ratio: Floats) -> list[int]:
         over = np.flatnonzero(self._sums >= THRESHOLD)

@@ -57,15 +57,18 @@ class Ticks:
             return np.zeros((0, 2), self.format.dtype)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def keep(self, tick: Samples) -> Samples:
-        """Make `tick` the present. A short one is padded with its mean, which makes no step."""
+    def padded(self, tick: Samples) -> Samples:
+        """A short tick is filled with its mean, which makes no step."""
+        if len(tick) == self.size:
+            return tick
+        padding = np.broadcast_to(tick.mean(axis=0), (self.size - len(tick), 2))
+        return np.concatenate([tick, padding], dtype=np.float32)
+
+    def keep(self, tick: Samples) -> None:
+        """Make `tick` the present."""
         self.count += 1
         self.samples += len(tick)
-        if len(tick) < self.size:
-            padding = np.broadcast_to(tick.mean(axis=0), (self.size - len(tick), 2))
-            tick = np.concatenate([tick, padding], dtype=np.float32)
-        self._history.append(tick)
-        return tick
+        self._history.append(self.padded(tick))
 
     @property
     def now_s(self) -> float:

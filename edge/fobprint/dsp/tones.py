@@ -23,7 +23,8 @@ TAKING_TURNS = -0.4  # correlation of two envelopes
 @lru_cache(maxsize=4)
 def _window(size: int) -> Floats:
     """A Hann window that leaves a tone with its own power in its bin."""
-    return (np.sin(np.pi * np.arange(size) / size) ** 2 * 2 / math.sqrt(size)).astype(np.float32)
+    window: Floats = np.sin(np.pi * np.arange(size) / size) ** 2 * 2 / math.sqrt(size)
+    return window.astype(np.float32)
 
 
 class Scene:
@@ -33,7 +34,7 @@ class Scene:
         size = 2 ** math.ceil(math.log2(rate_hz * 190e-6))
         frames = samples[: len(samples) // size * size].reshape(-1, size) * _window(size)
         self.power: Floats = np.abs(np.fft.fft(frames, norm="ortho")) ** 2
-        self.frame_s, self._bin_hz = size / rate_hz, rate_hz / size
+        self.frame_s, self._bin_hz = float(size / rate_hz), float(rate_hz / size)
         centre_hz = (low_hz + high_hz) / 2
         away = (np.arange(size) * self._bin_hz - centre_hz + rate_hz / 2) % rate_hz - rate_hz / 2
         self._hz = centre_hz + away
@@ -76,7 +77,7 @@ class Scene:
         peaks = (mean >= np.roll(mean, 1)) & (mean > np.roll(mean, -1))
         peaks &= (new > mean[main] / 10) & (mean > 1.3 * self._noise)
         peaks &= (apart_hz > 1.5 * self._bin_hz) & (apart_hz < WIDEST_SHIFT_HZ)
-        for other in sorted(np.flatnonzero(peaks), key=lambda bin_: -new[bin_])[:3]:
+        for other in sorted(np.flatnonzero(peaks).tolist(), key=lambda bin_: -new[bin_])[:3]:
             pair = [main_hz, self._peak_hz(mean, other)]
             if self._take_turns(spectrum, sorted(pair), during):
                 return pair

@@ -1,0 +1,186 @@
+"""The search for presses through one unbroken run of samples. Times count from its first sample.
+
+Each hit of the survey is either explained by a claim, or waits. The oldest waiting hit opens a
+channel. When its span ends the channel is examined once, and what it held claims its band for as
+long as hits keep coming there, so that a held button is one press.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+from fobprint.dsp.channelize import Channel, wrap
+from fobprint.dsp.claims import FAINT_DELAY_S, LONGEST_PAUSE_S, Claim, Claims
+from fobprint.dsp.floor import EPOCH_TICKS
+from fobprint.dsp.isolate import SPAN_SLACK_S, Found, Suspicion, Wait, isolate
+from fobprint.dsp.survey import Hit, Survey
+from fobprint.dsp.ticks import Samples, Ticks
+from fobprint.records import SILENCE_S, SPAN_S, Block, Press
+
+NEAR_HZ = 130e3  # hits this close may be one FSK transmitter, so they are examined in turn
+WANDER_HZ = 5e3  # from one hit to the next
+MOST_CHANNELS = 12
+LONGEST_OPEN_S = 0.3
+
+
+@dataclass(eq=False)
+class _Watch:
+    """An open channel, waiting for its span to end."""
+
+    seed: Hit
+    channel: Channel
+    from_s: float
+    last_s: float  # of any hit near it
+    taken_hz: list[float] = field(default_factory=list)
+    until_s: float | None = None
+
+    @property
+    def due_s(self) -> float:
+        span_end_s = self.seed.first_s + SPAN_S - SPAN_SLACK_S
+        return self.until_s or min(span_end_s, self.last_s + SILENCE_S)
+
+
+class Search:
+    def __init__(self, first: Block, ignored: Counter[str]) -> None:
+        self.ticks = Ticks(first)
+        self.survey = Survey(self.ticks)
+        self.claims = Claims(self.ticks.rate_hz)
+        self._ignored = ignored
+        self._early: list[Samples] | None = []
+        self._hits: list[Hit] = []
+        self._watches: list[_Watch] = []
+
+    def feed(self, block: Block) -> list[Press]:
+        ticks = list(self.ticks.cut(block))
+        if self._early is None:
+            return self._steps(ticks)
+        self._early += ticks
+        return self._begin() if len(self._early) >= EPOCH_TICKS else []
+
+    def finish(self) -> list[Press]:
+        presses = self._begin()
+        if len(rest := self.ticks.rest()):
+            presses += self._steps([rest])
+        return presses + self._resolve(final=True)
+
+    def _begin(self) -> list[Press]:
+        early, self._early = self._early or [], None
+        self.survey.prime(early[:EPOCH_TICKS])
+        return self._steps(early)
+
+    def _steps(self, ticks: list[Samples]) -> list[Press]:
+        presses = []
+        for hits in self.survey.hits(ticks):
+            for hit in hits:
+                if not self.claims.take(hit):
+                    self._hits.append(hit)
+                    self._place(hit)
+            if self._watches:
+                presses += self._resolve(final=False)
+        return presses
+
+    def _apart_hz(self, one: Hit, other: Hit) -> float:
+        return abs(wrap(one.offset_hz - other.offset_hz, self.ticks.rate_hz))
+
+    def _place(self, hit: Hit) -> None:
+        """Give a waiting hit to the watches near it, or one of its own."""
+        near = [watch for watch in self._watches if self._apart_hz(hit, watch.seed) <= NEAR_HZ]
+        for watch in near:
+            watch.last_s = max(watch.last_s, hit.last_s)
+        if not near and len(self._watches) < MOST_CHANNELS:
+            self._watch(hit)
+
+    def _watch(self, seed: Hit) -> _Watch:
+        from_s = seed.first_s - LONGEST_PAUSE_S - (FAINT_DELAY_S if seed.faint else 0)
+        from_s = max(from_s, self.claims.quiet_since_s(seed))
+        first = max(self.ticks.oldest, math.floor(from_s / self.ticks.tick_s))
+        channel = Channel(self.ticks, seed.offset_hz, first, self.survey.floor.dc)
+        self._watches.append(_Watch(seed, channel, from_s, seed.last_s))
+        return self._watches[-1]
+
+    def _resolve(self, final: bool) -> list[Press]:
+        presses, now_s = [], self.ticks.now_s
+        while due := [watch for watch in self._watches if final or now_s >= watch.due_s]:
+            presses += self._examine(max(due, key=lambda watch: watch.seed.power), final)
+            fresh = [hit for hit in self._hits if now_s - hit.first_s < LONGEST_OPEN_S + 0.05]
+            if len(self._watches) >= MOST_CHANNELS - 1 and len(fresh) < len(self._hits):
+                self._ignored["band_too_busy"] += len(self._hits) - len(fresh)
+            self._hits = fresh
+            for hit in fresh:
+                self._place(hit)
+        for watch in self._watches:
+            watch.channel.catch_up()
+        return presses
+
+    def _trail(self, seed: Hit) -> list[Hit]:
+        """The hits that continue `seed` in small steps of frequency."""
+        trail, step_hz = [seed], max(0.6 * self.survey.bin_hz, WANDER_HZ)
+        leader = seed
+        for hit in self._hits:
+            if self._apart_hz(hit, leader) < step_hz:
+                trail.append(hit)
+                leader = hit if hit.power > leader.power / 4 else leader
+        return trail
+
+    def _louder(self, seed: Hit, power: float) -> Hit | None:
+        """The first hit of a much stronger signal near `seed`."""
+        near = [hit for hit in self._hits if self._apart_hz(hit, seed) <= NEAR_HZ]
+        loudest = max(near, key=lambda hit: hit.power, default=seed)
+        if loudest.power <= 3 * power:
+            return None
+        least = max(loudest.power / 8, power)
+        return next(
+            hit
+            for hit in near
+            if hit.power > least and self._apart_hz(hit, loudest) < self.survey.bin_hz
+        )
+
+    def _suspicion(self, watch: _Watch, trail: list[Hit], power: float) -> Suspicion:
+        seed_hz = watch.seed.offset_hz
+        strong = (hit for hit in trail if hit.power >= power / 4)
+        band_hz = [seed_hz + wrap(hit.offset_hz - seed_hz, self.ticks.rate_hz) for hit in strong]
+        floor_per_hz = self.survey.quietest_per_hz(seed_hz)
+        return Suspicion(min(band_hz), max(band_hz), watch.from_s, floor_per_hz, watch.taken_hz)
+
+    def _examine(self, watch: _Watch, final: bool) -> list[Press]:
+        seed, trail = watch.seed, self._trail(watch.seed)
+        power = max(hit.power for hit in trail)
+        if not watch.taken_hz and (louder := self._louder(seed, power)):
+            self._watches.remove(watch)  # it may be only a skirt, so the louder one goes first
+            self._watch(louder)
+            return []
+        final = final or self.ticks.now_s > seed.first_s + LONGEST_OPEN_S
+        result = isolate(self.ticks, watch.channel, self._suspicion(watch, trail, power), final)
+        if isinstance(result, Wait):
+            watch.until_s = result.until_s
+            return []
+        self._watches.remove(watch)
+        examined = set(trail)
+        self._hits = [hit for hit in self._hits if hit not in examined]
+        if isinstance(result, Found):
+            return self._report(result, watch, trail)
+        self._ignored[result] += 1
+        if result == "echo":
+            claim = Claim(seed.offset_hz, self.survey.bin_hz, seed.first_s, trail[-1].last_s, power)
+            self._hits = self.claims.add(claim, self._hits, self.ticks.now_s)
+        else:
+            self.survey.learn_line(seed.offset_hz)
+        return []
+
+    def _report(self, found: Found, watch: _Watch, trail: list[Hit]) -> list[Press]:
+        press = found.press
+        claim = Claim(
+            offset_hz=press.carrier_hz - press.center_hz,
+            reach_hz=found.width_hz / 2 + 1.2 * self.survey.bin_hz,
+            first_s=press.start_s - 1e-3,
+            last_s=press.start_s + press.duration_s,
+            power=10 ** (press.level_dbfs / 10) * self.survey.tone_gain,
+            press=press,
+        )
+        known = self.claims.know(claim, beside_one=bool(watch.taken_hz))
+        if found.beside and not known:
+            other = self._watch(Hit(*found.beside, self.ticks.now_s, claim.power, faint=False))
+            other.taken_hz = [*watch.taken_hz, claim.offset_hz]
+        later = [hit for hit in trail if hit.first_s > claim.last_s and hit is not watch.seed]
+        self._hits = self.claims.add(claim, self._hits + later, self.ticks.now_s)
+        return [] if known else [press]
