@@ -1,0 +1,166 @@
+"""The service's CPU, latency and memory on the stand-in HackRF, and the monitor's CPU.
+
+Needs gcc, libhackrf-dev and mosquitto. The fobs are simulated.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from rigs.broker import Broker, until
+from rigs.car import Keys
+from rigs.command import Running
+from rigs.hackrf import HackRF
+from rigs.nodes import Nodes
+
+# The real command, but for noting when the block behind each verdict arrived.
+TIMED = """
+import sys
+from fobprint.cli.main import main
+from fobprint.service.loop import Service
+arrivals, deliver = [], Service._deliver
+Service._deliver = lambda self, heard: (arrivals.append(heard.arrived_s), deliver(self, heard))
+main(sys.argv[2:])
+open(sys.argv[1], "w").write(repr(arrivals))
+"""
+
+
+def cpu_s(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mb(process, field):
+    return int(Path(f"/proc/{process.pid}/status").read_text().split(field)[1].split()[1]) / 976.6
+
+
+@contextlib.contextmanager
+def service(start, keys, broker, *options, **popen):
+    state = tempfile.mkdtemp(dir=keys.folder)
+    command = [
+        sys.executable,
+        *start,
+        "run",
+        keys.model,
+        "--mqtt",
+        broker.url,
+        "--state-dir",
+        state,
+    ]
+    with subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL, **popen) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def radio_with(keys, period_s):
+    """One press of 130 ms in each period. The loop's length lets it drift across the blocks."""
+    radio, press = HackRF(keys.folder), keys.press("blue", hold_s=0.13)
+    radio.loop(np.concatenate([press, keys.noise(period_s - len(press) / keys.rate_hz)]))
+    return radio
+
+
+def cpu(keys, broker, seconds=30):
+    radio = radio_with(keys, 1.0)
+    with broker.listen() as heard, service(["-m", "fobprint"], keys, broker, env=radio.env) as run:
+        heard.wait_for(2, "verdict")
+        before_s = cpu_s(run)
+        time.sleep(seconds)
+        share, peak_mb = (cpu_s(run) - before_s) / seconds, memory_mb(run, "VmHWM")
+        health = heard.json("health")[-1]
+    print(f"20 Msps, a press a second: {share:.1%} of one core (target 10%)")
+    print(f"  peak memory {peak_mb:.0f} MB (target 120); {health['verdicts']}")
+    print(f"  dropped samples: {health['dropped_samples']}")
+
+
+def latency(keys, broker, presses=400):
+    radio, notes = radio_with(keys, 0.3), keys.folder / "arrivals"
+    with broker.listen("fobprint/+/verdict") as heard:
+        with service(["-c", TIMED, notes], keys, broker, env=radio.env):
+            until(lambda: time.sleep(1) or len(heard.messages) >= presses, presses)
+        arrivals_s = json.loads(notes.read_text())
+        times_ms = [
+            1000 * (message.arrived_s - arrivals_s[verdict["seq"] - 1])
+            for message, verdict in zip(heard.messages, heard.json(), strict=False)
+        ]
+    p50, p99 = np.percentile(times_ms, [50, 99])
+    print(f"block to subscriber, {len(times_ms)} presses: median {p50:.1f} ms,")
+    print(f"  99th percentile {p99:.1f} ms (target 10), worst {max(times_ms):.1f} ms")
+
+
+def memory(keys, broker, presses=100_000):
+    """Through a pipe, as fast as it goes: in real time this would take hours."""
+    ten = [keys.press("clone" if n == 9 else "blue", n, hold_s=0.05) for n in range(10)]
+    samples, sizes_mb = np.concatenate(ten).tobytes(), []
+    health = keys.folder / "health.json"
+    options = ["--source", "-", "--rate", str(keys.rate_hz), "--freq", str(keys.radio.center_hz)]
+    popen = {"stdin": subprocess.PIPE, "env": os.environ | {"RUNTIME_DIRECTORY": str(keys.folder)}}
+    with service(["-m", "fobprint"], keys, broker, *options, "--format", "cs8", **popen) as run:
+        for _ in range(10):
+            for _ in range(presses // 100):
+                run.stdin.write(samples)
+            sizes_mb.append(round(memory_mb(run, "VmRSS"), 1))
+        run.stdin.close()
+        run.wait()
+    last = json.loads(health.read_text())
+    print(f"memory after each tenth of {presses} presses: {sizes_mb} MB")
+    print(f"  {last['verdicts']}, backlog {last['backlog']}, lost {last['lost_verdicts']}")
+
+
+def monitor(folder, broker, seconds=20):
+    """Each node sends a verdict a second, which no car does, and its health every ten."""
+    options = ("--mqtt", broker.url, "--json", "--record", folder / "pilot")
+    with Running("monitor", *options) as watcher:
+        watcher.until(lambda: "watching" in watcher.log)
+        with Nodes(broker.port, 1000) as nodes:
+            time.sleep(1)
+            lines, before_s, began_s = len(watcher.lines), cpu_s(watcher.process), time.monotonic()
+            for second in range(seconds):
+                time.sleep(max(0, began_s + second - time.monotonic()))
+                nodes.press()
+                for name in list(nodes.clients)[second % 10 :: 10]:
+                    nodes.report(name)
+            sent_s = time.monotonic()
+            watcher.until(lambda: len(watcher.lines) >= lines + 1100 * seconds)
+            behind_s, share = (
+                time.monotonic() - sent_s,
+                (cpu_s(watcher.process) - before_s) / seconds,
+            )
+    print(f"monitor --record, 1000 nodes, 1100 messages a second: {share:.0%} of one core,")
+    print(f"  none lost, {behind_s:.2f} s behind at the end")
+
+
+def main():
+    every = ["cpu", "latency", "memory", "monitor"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=every)
+    parser.add_argument("--model", default="lr", choices=["cnn", "lr", "mda"])
+    args = parser.parse_args()
+    parts = args.only or every
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        fast = Keys(folder / "fast", 20e6, args.model) if {"cpu", "latency"} & set(parts) else None
+        for part in parts:
+            with Broker("/usr/sbin/mosquitto", queue_limit=1000) as broker:
+                if part == "monitor":
+                    monitor(folder, broker)
+                elif part == "memory":
+                    memory(Keys(folder / "slow", 250e3, args.model), broker)
+                else:
+                    {"cpu": cpu, "latency": latency}[part](fast, broker)
+            print(f"  load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores", flush=True)
+
+
+if __name__ == "__main__":
+    main()

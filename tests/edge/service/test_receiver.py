@@ -1,0 +1,67 @@
+"""The receiver on a radio that follows a script, for faults at an exact sample."""
+
+import contextlib
+import time
+
+import numpy as np
+import pytest
+
+from fobprint.errors import RadioError
+from fobprint.service.config import Radio
+from fobprint.service.models import ModelStore
+from fobprint.service.receiver import Receiver
+from fobprint.sources.base import NO_OVERRIDES
+from fobprint.sources.live import LiveSource
+from rigs.car import keys
+
+
+@pytest.fixture
+def hear(monkeypatch):
+    def hear(script):
+        class Scripted:
+            radio, sample_format = keys().radio, "cs8"
+
+            def stream(self, feed):
+                script(feed)
+                raise RadioError("unplugged")
+
+            def close(self):
+                pass
+
+        @contextlib.contextmanager
+        def open_once(spec, *_):
+            try:
+                with LiveSource(spec, Scripted()) as source:
+                    yield source
+            finally:
+                receiver.stopping.set()
+
+        monkeypatch.setattr("fobprint.service.receiver.open_source", open_once)
+        heard = []
+        receiver = Receiver("hackrf", NO_OVERRIDES, Radio(), ModelStore(keys().model), heard.append)
+        receiver.run()
+        return heard
+
+    return hear
+
+
+def test_a_press_that_an_unplug_cuts_off_is_unsure(hear):
+    press = keys().press("blue")
+    assert [h.finding.verdict for h in hear(lambda feed: feed.put(press))] == ["accept"]
+    (heard,) = hear(lambda feed: feed.put(press[:300_000]))
+    assert (heard.finding.verdict, heard.finding.reason) == ("unsure", "sample_gap")
+
+
+def test_a_press_that_is_judged_after_a_freeze_keeps_its_age(hear):
+    # 100 ms of a press and 30 ms of quiet: whole, but not yet ended by its silence.
+    press = np.concatenate([keys().press("blue")[:260_000], keys().noise(0.03)])
+    quiet = keys().noise(0.1)
+
+    def freeze(feed):
+        feed.put(press)
+        time.sleep(1)
+        feed.put(quiet, lost=1)  # a driver may not know how much it lost
+
+    (heard,) = hear(freeze)
+    assert heard.finding.reason != "sample_gap"
+    assert heard.arrived_s - heard.heard_s > 1
