@@ -1,0 +1,1 @@
+"""Figures in; self-contained pages and pictures out."""
