@@ -36,8 +36,8 @@ def _on_left_out(left_out: Sequence[LeftOut]) -> Iterator[str]:
     learned = sum(item.why == "learned" for item in left_out)
     if learned:
         yield f"Recordings left out because the model learned from them: {learned}."
-    if len(left_out) > learned:
-        yield f"Recordings left out as unreadable, copied or in no folder: {len(left_out) - learned}."
+    if others := len(left_out) - learned:
+        yield f"Recordings left out as unreadable, copied or in no folder: {others}."
 
 
 def _on_genuine(model: Model, presses: Sequence[Labelled]) -> Iterator[str]:
