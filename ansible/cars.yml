@@ -1,0 +1,39 @@
+---
+# Cars are sorted first, so that the canary is one that is switched on.
+- name: Find the cars that are switched on
+  hosts: cars
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Enlist
+      ansible.builtin.import_role:
+        name: fobprint
+        tasks_from: enlist
+
+- name: Update them, the canary first
+  hosts: cars:&fobprint_switched_on
+  gather_facts: false
+  become: true
+  serial: [1, "{{ fobprint_batch | default(5) }}"]
+  max_fail_percentage: 0
+  tasks:
+    - name: Update
+      ansible.builtin.import_role:
+        name: fobprint
+
+- name: Name the cars that were left behind
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Check that the inventory has cars
+      ansible.builtin.assert:
+        that: groups.cars | default([]) | length > 0
+        fail_msg: The inventory has no group named `cars`, or it is empty.
+        quiet: true
+
+    - name: Check that the car was reached
+      ansible.builtin.assert:
+        that: fobprint_reached is not unreachable
+        fail_msg: "Left behind: {{ fobprint_reached.msg | default('') }}"
+        quiet: true
+      when: fobprint_reached is defined

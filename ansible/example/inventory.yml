@@ -1,0 +1,29 @@
+---
+# Copy this to a folder of your own. Paths are relative to it. See docs/deploy.md.
+all:
+  vars:
+    ansible_user: pi
+    fobprint_mqtt_url: mqtts://broker.example
+
+broker:
+  hosts:
+    broker.example:
+  vars:
+    fobprint_broker_readers:
+      office: "{{ vault_office_password }}"
+
+# The first car that can be reached is the canary.
+cars:
+  hosts:
+    blue-van:
+      ansible_host: blue-van.local
+      fobprint_model: models/blue-van.model
+      fobprint_mqtt_password: "{{ vault_blue_van_password }}"
+    red-van:
+      ansible_host: red-van.local
+      fobprint_model: models/red-van.model
+      fobprint_mqtt_password: "{{ vault_red_van_password }}"
+      fobprint_config:
+        gpio:
+          accept_pin: 17
+          shutdown_pin: 22

@@ -1,0 +1,29 @@
+---
+# docs/deploy.md describes each of these.
+fobprint_model: ""
+fobprint_source: ""
+fobprint_config: {}
+fobprint_extra_packages: []
+
+fobprint_mqtt_url: ""
+fobprint_mqtt_username: "{{ inventory_hostname }}"
+fobprint_mqtt_password: ""
+fobprint_mqtt_ca_file: >-
+  {{ 'tls/ca.crt' if groups.broker | default([])
+     and not hostvars[groups.broker[0]].fobprint_broker_cert_file | default('') else '' }}
+fobprint_mqtt_cert_file: ""
+fobprint_mqtt_key_file: ""
+
+fobprint_patience_s: 60
+fobprint_steady_s: 10
+fobprint_tolerate: []
+fobprint_discard_edits: false
+fobprint_reinstate: []
+
+fobprint_count: 30
+fobprint_capture_options: []
+fobprint_fetch_to: fetched
+
+fobprint_python: "{{ ansible_playbook_python }}"
+fobprint_offline: false
+fobprint_only_behind: false

@@ -1,0 +1,36 @@
+---
+- name: Check the car's variables
+  ansible.builtin.assert:
+    that: "item.holds"
+    fail_msg: "{{ item.cure }}"
+    quiet: true
+  loop_control:
+    label: "{{ item.name }}"
+  loop:
+    - name: fobprint_model
+      holds: "{{ fobprint_model is string and fobprint_model != '' }}"
+      cure: Set fobprint_model to this car's model file.
+    - name: fobprint_mqtt_password
+      holds: "{{ fobprint_mqtt_password is string }}"
+      cure: Put the password in quotes, or YAML takes it for a number.
+    - name: fobprint_mqtt_url
+      holds: "{{ fobprint_mqtt_url is truthy or fobprint_mqtt_password is falsy }}"
+      cure: The car has a password but no broker, so set fobprint_mqtt_url.
+
+- name: Check the model and config, and pack code and libraries for the car's platform
+  ansible.builtin.command:
+    argv: ["{{ fobprint_python }}", -m, fobprint_trainer.deploy, parcel]
+    stdin: "{{ fobprint_question | to_json }}"
+  delegate_to: localhost
+  vars:
+    ansible_become: false
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    fobprint_question:
+      model: "{{ [inventory_dir, fobprint_model | expanduser] | path_join }}"
+      variables: "{{ query('ansible.builtin.varnames', '^fobprint_') }}"
+      config: "{{ fobprint_config_text }}"
+      architecture: "{{ fobprint_reached.stdout_lines[0] }}"
+      python: "{{ fobprint_reached.stdout_lines[1] }}"
+  register: fobprint_packed
+  changed_when: false
+  check_mode: false

@@ -1,0 +1,36 @@
+---
+fobprint_packages: >-
+  {{ ['python3-venv', 'udev', 'ca-certificates'] + fobprint_parcel.packages
+     + fobprint_extra_packages }}
+
+fobprint_tls_files:
+  ca_file: "{{ fobprint_mqtt_ca_file }}"
+  cert_file: "{{ fobprint_mqtt_cert_file }}"
+  key_file: "{{ fobprint_mqtt_key_file }}"
+fobprint_tls_names:
+  ca_file: ca.crt
+  cert_file: client.crt
+  key_file: client.key
+
+fobprint_config_text: "{{ lookup('ansible.builtin.template', 'config.toml.j2') }}"
+fobprint_parcel: "{{ fobprint_packed.stdout | from_json }}"
+fobprint_order: >-
+  {{ fobprint_parcel.order
+     | combine({'unit': lookup('ansible.builtin.file', 'fobprint.service') | hash('sha256')}) }}
+fobprint_behind_mark: "{{ inventory_dir }}/.fobprint/behind/{{ inventory_hostname }}"
+
+fobprint_tool: /usr/local/sbin/fobprint-release
+fobprint_tool_options: >-
+  {{ ['--patience=' ~ fobprint_patience_s, '--steady=' ~ fobprint_steady_s]
+     + ['--offline'] * (fobprint_offline | bool | int)
+     + ['--discard-edits'] * (fobprint_discard_edits | bool | int)
+     + [fobprint_tolerate] | flatten | map('regex_replace', '^', '--tolerate=')
+     + [fobprint_reinstate] | flatten | map('regex_replace', '^', '--reinstate=') }}
+# What the tool last printed
+fobprint_car: "{{ fobprint_told.stdout | from_json }}"
+
+fobprint_links:
+  /etc/systemd/system/multi-user.target.wants/fobprint.service: /etc/systemd/system/fobprint.service
+  /usr/local/bin/fobprint: /opt/fobprint/current/venv/bin/fobprint
+  /etc/fobprint/config.toml: /opt/fobprint/current/config.toml
+  /etc/fobprint/car.model: /opt/fobprint/current/car.model

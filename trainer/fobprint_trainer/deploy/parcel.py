@@ -1,0 +1,80 @@
+"""What one car is to get, checked here first and named by digest."""
+
+import difflib
+import hashlib
+import re
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from fobprint.bundle import load
+from fobprint.errors import ConfigError
+from fobprint.files import write_atomically
+from fobprint.release.store import CODE, CONFIG, LIBRARIES, MODEL, Order, digest
+from fobprint.service.config import load_config
+from fobprint.service.models import default_source
+from fobprint.sources.tuning import driver_of
+from fobprint_trainer.deploy import code
+from fobprint_trainer.deploy.libraries import cache, libraries
+from fobprint_trainer.shipped import shipped
+
+_PACKAGES = {"hackrf": ["libhackrf0"], "rtlsdr": ["libusb-1.0-0"], "soapy": ["python3-soapysdr"]}
+# Debian's names for SoapySDR's modules, by driver. Others go in fobprint_extra_packages.
+_SOAPY_MODULES = {
+    "lime": "lms7",
+    **{name: name for name in ("airspy", "bladerf", "hackrf", "rtlsdr", "uhd")},
+}
+
+
+def pack(model_path: Path, config_text: str, architecture: str, python: str) -> dict[str, object]:
+    model_digest, model = digest(model_path), load(model_path)
+    source = _source(config_text) or default_source(model)
+    radio = source.partition(":")[0]
+    edge = code.edge_files()
+    version, wheel = code.wheel(edge)
+    files = {
+        LIBRARIES: libraries(architecture, python, rtlsdr=radio == "rtlsdr"),
+        CODE: _cached(wheel, ".whl"),
+    }
+    digests = {name: digest(path) for name, path in files.items()}
+    digests |= {MODEL: model_digest, CONFIG: hashlib.sha256(config_text.encode()).hexdigest()}
+    return {
+        "order": asdict(Order(version, digests, source, system_packages=radio == "soapy")),
+        "files": {name: str(path) for name, path in (files | {MODEL: model_path}).items()},
+        "tool": str(_cached(code.tool(edge), ".pyz")),
+        "model": model.hash,
+        "packages": _packages(source),
+    }
+
+
+def refuse_unknown(variables: list[str]) -> None:
+    """Ansible would pass over a mistyped name, and the car would get the default."""
+    folder = shipped("ansible")
+    files = [*folder.glob("roles/*/*/*.yml"), folder / "cars.yml", folder / "prepare.yml"]
+    known = {name for file in files for name in re.findall(r"fobprint_\w+", file.read_text())}
+    for name in sorted(set(variables) - known):
+        hint = "".join(f"; did you mean {x}?" for x in difflib.get_close_matches(name, known, 1))
+        raise ConfigError(f"there is no variable {name}{hint}")
+
+
+def _packages(source: str) -> list[str]:
+    radio = source.partition(":")[0]
+    module = _SOAPY_MODULES.get(driver_of(source)) if radio == "soapy" else None
+    return _PACKAGES.get(radio, []) + ([f"soapysdr-module-{module}"] if module else [])
+
+
+def _source(config_text: str) -> str | None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, CONFIG)
+        path.write_text(config_text, "utf-8")
+        try:
+            return load_config(path).source
+        except ConfigError as error:
+            raise ConfigError(str(error).replace(str(path), "the car's config")) from None
+
+
+def _cached(content: bytes, suffix: str) -> Path:
+    path = cache() / f"{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
+    if not (path.exists() and path.read_bytes() == content):
+        write_atomically(path, content)
+    return path
