@@ -4,12 +4,13 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: help demo test test-slow lint bench lock setup
+.PHONY: help demo test test-slow test-arm64 lint bench lock setup
 
 help:
 	@echo "make demo       simulate fobs, train, and watch the verdicts"
 	@echo "make test       lint, then run the tests"
 	@echo "make test-slow  run the tests that make test leaves out"
+	@echo "make test-arm64 compare verdicts on an emulated Pi with this machine's"
 	@echo "make bench      run the benchmarks"
 	@echo "make lock       bring requirements/ in step with pyproject.toml"
 
@@ -25,12 +26,16 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	cd ansible && ansible-lint </dev/null
 
 test: lint
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: setup
 	$(PYTEST) -m slow $(ARGS)
+
+test-arm64: setup
+	$(BIN)/pytest tests/system/test_arm64.py $(ARGS)
 
 bench: setup
 	@set -e; for script in benchmarks/[!_]*.py; do echo "== $$script"; $(BIN)/python "$$script"; done
