@@ -1,6 +1,8 @@
-"""Changes to a model that need no training. Each gives the next revision, which names its parent."""
+"""Changes to a model that need no training. Each gives a new revision, which names its parent."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +10,7 @@ import msgspec
 
 from fobprint.bundle import Model
 from fobprint.decide.gate import Role
+from fobprint.enrolment.advice import listed
 from fobprint.enrolment.calibrate import FEWEST_PRESSES, Enrolled, Security, kinds_of
 from fobprint.enrolment.screen import same_fob
 from fobprint.errors import DataError, ModelError
@@ -15,13 +18,20 @@ from fobprint.errors import DataError, ModelError
 MOST_PER_BATCH = 200  # more add nothing to the statistics
 
 
-def check_name(name: str) -> None:
-    """A fob's name is also a folder's name."""
+def normal_name(name: str) -> str:
+    """An accent is one character from a keyboard, and may be two in the name of a Mac's folder."""
+    return unicodedata.normalize("NFC", name)
+
+
+def check_name(name: str) -> str:
+    """The name as a model keeps it. It is also a folder's name."""
+    name = normal_name(name)
     if not (name.isprintable() and re.fullmatch(r"[^\s._/\\]([^/\\]{0,62}[^\s/\\])?", name)):
         raise DataError(
             f"{name!r} cannot name a fob: use up to 64 printable characters, with no slash, "
-            "and no space, dot or underscore at the start"
+            "no space at either end, and no dot or underscore at the start"
         )
+    return name
 
 
 def thinned(presses: Sequence[Enrolled]) -> list[Enrolled]:
@@ -44,57 +54,73 @@ def enroll(
     model: Model, new: Sequence[Enrolled], role: Role = "fob", *, force: bool = False
 ) -> Model:
     """Add a transmitter, or more presses of a known one. `new` all have one name."""
-    name, old, roles = new[0].name, model.presses(), model.roles()
-    check_name(name)
-    stored = {press.hash for press in old if press.name == name}
-    new = [p._replace(batch=model.revision + 1) for p in new if p.hash not in stored]
-    if not force:
-        _refuse_mistakes(name, role, old, new, roles)
+    name, old, roles = check_name(new[0].name), model.presses(), model.roles()
     known = [press for press in old if press.name == name]
+    stored = {press.recording for press in known}
+    new = [
+        p._replace(name=name, batch=model.revision + 1) for p in new if p.recording not in stored
+    ]
+    if roles.get(name, role) != role and not force:
+        raise DataError(f"{name} is listed as {roles[name]}; --force makes it a {role}")
+    if not new and roles[name] == role:
+        return model
+    if not force:
+        refuse_known(model, new)
+        _refuse_unlike(known, new)
     if max(map(len, kinds_of([*known, *new]))) < FEWEST_PRESSES:
-        raise DataError(f"{name} needs at least {FEWEST_PRESSES} like presses")
+        raise DataError(f"{name} needs at least {FEWEST_PRESSES} usable presses that are alike")
     recordings = sorted({*model.manifest.recordings, *(press.recording for press in new)})
     return _revised(model, old + thinned(new), {**roles, name: role}, recordings=recordings)
 
 
-def _refuse_mistakes(
-    name: str, role: Role, old: list[Enrolled], new: list[Enrolled], roles: Mapping[str, Role]
-) -> None:
-    if roles.get(name, role) != role:
-        raise DataError(f"{name} is listed as {roles[name]}; --force makes it a {role}")
-    if not new:
-        raise DataError(f"the model already has all of these presses of {name}")
-    known = [press for press in old if press.name == name]
+def _refuse_unlike(known: Sequence[Enrolled], new: Sequence[Enrolled]) -> None:
     if known and not all(same_fob(known, kind, any_channel=False) for kind in kinds_of(new)):
         raise DataError(
-            f"these presses are unlike {name}, so nothing was added. If you are sure that they "
-            "are from that fob, give --force; if from another, give it a name of its own"
+            f"these presses are unlike {known[0].name}, so nothing was added. If you are sure that "
+            "they are from that fob, give --force; if from another, give it a name of its own"
         )
 
 
 def refuse_known(model: Model, new: Sequence[Enrolled]) -> None:
     """A transmitter that is in the model must not come in again under another name."""
-    rulings = [model.gate.rule(press.vector) for press in new[:MOST_PER_BATCH]]
-    others = [r.fob or r.reason for r in rulings if r.fob or r.reason in ("revoked", "neighbour")]
-    others = [
-        other for other in others if other not in (new[0].name, model.roles().get(new[0].name))
-    ]
-    if len(others) > len(rulings) / 2:
-        other = max(set(others), key=others.count)
-        who = other if other in model.fobs else f"a transmitter listed as {other}"
-        raise DataError(f"these presses match {who}, so nothing was added; --force adds them")
+    # With every transmitter as a fob and no minimum level, an accept says who it is.
+    as_fobs = [msgspec.structs.replace(t, role="fob") for t in model.gate.transmitters]
+    gate = model.gate._replace(transmitters=as_fobs, min_level_dbfs=None)
+    matches = [gate.rule(press.vector).fob for press in new[:MOST_PER_BATCH]]
+    others = Counter(name for name in matches if name and name != new[0].name)
+    if others.total() > len(matches) / 2:
+        [(other, _)] = others.most_common(1)
+        raise DataError(
+            f"these presses match {other}, which is listed as {model.roles()[other]}, so nothing "
+            "was added. If they are from another transmitter, give --force"
+        )
+
+
+def _listed_name(model: Model, name: str) -> str:
+    if (name := normal_name(name)) not in model.roles():
+        raise ModelError(f"{name} is not in the model, which has {listed(list(model.roles()))}")
+    return name
 
 
 def revoke(model: Model, name: str) -> Model:
-    """The fob stays as a known stranger, so that its presses raise the alarm by name."""
-    roles = model.roles()
-    if name not in roles:
-        raise ModelError(f"{name} is not in the model, which has {', '.join(roles)}")
+    """The fob stays as a known stranger, so that its presses raise the alarm as `revoked`."""
+    name, roles = _listed_name(model, name), model.roles()
     if roles[name] == "revoked":
         return model
     return _revised(model, model.presses(), {**roles, name: "revoked"})
 
 
+def forget(model: Model, name: str) -> Model:
+    """For a mistake, such as a misspelt name: it becomes a stranger like any other."""
+    name, roles = _listed_name(model, name), model.roles()
+    del roles[name]
+    if not roles:
+        raise ModelError(f"{name} is all that the model knows: revoke it, or enrol another first")
+    return _revised(model, [press for press in model.presses() if press.name != name], roles)
+
+
 def adjust(model: Model, security: Security, min_level_dbfs: float | None) -> Model:
+    if (security, min_level_dbfs) == (model.manifest.security, model.manifest.min_level_dbfs):
+        return model
     changes = {"security": security, "min_level_dbfs": min_level_dbfs}
     return _revised(model, model.presses(), model.roles(), **changes)

@@ -1,18 +1,24 @@
 """Writing a file so that a power cut leaves the old one or the new one, never a part."""
 
+import errno
 import os
-import secrets
+from contextlib import suppress
 from pathlib import Path
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
-    """A file that is replaced keeps its permissions; a new one gets `mode` less the umask."""
+    """A file that is replaced keeps its owner and mode; a new one gets `mode` less the umask."""
     path = path.resolve()
-    partial = path.with_name(f".{secrets.token_hex(8)}.part")
+    if path.exists() and not path.is_file():  # the rename would put a file in a device's place
+        raise OSError(errno.EINVAL, "Not a regular file", str(path))
+    partial = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if path.exists():
-                os.fchmod(file.fileno(), path.stat().st_mode & 0o777)
+                old = path.stat()
+                with suppress(OSError):  # after an edit as root, the service must still read it
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), old.st_mode & 0o777)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -20,7 +26,8 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

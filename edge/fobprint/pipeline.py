@@ -8,6 +8,7 @@ import numpy as np
 from fobprint.bundle import Model
 from fobprint.decide.gate import Ruling
 from fobprint.dsp.finder import PressFinder
+from fobprint.enrolment.advice import listed
 from fobprint.errors import ModelError
 from fobprint.features.stages import Handoff, unrounded
 from fobprint.records import Block, Finding, Press
@@ -39,7 +40,7 @@ class Pipeline:
 
     def __init__(self, model: Model, claim: str | None = None) -> None:
         if claim is not None and claim not in model.fobs:
-            raise ModelError(f"{claim} is not an enrolled fob; it has {', '.join(model.fobs)}")
+            raise ModelError(f"{claim} is not among the model's fobs: {listed(model.fobs)}")
         self.model = model
         self._claim = claim
         self._finder = PressFinder()

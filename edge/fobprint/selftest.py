@@ -4,10 +4,12 @@ The model carries one simulated press and the vector that the trainer got from i
 would not do: anyone who copied the model could play it at the car.
 """
 
+from pathlib import Path
+
 import numpy as np
 
-from fobprint.bundle import Model
-from fobprint.bundle.model import pack, unpack
+from fobprint.bundle import Model, load
+from fobprint.bundle.arrays import pack, unpack
 from fobprint.decide.evidence import NAMES, Vector
 from fobprint.decide.projection import Projection
 from fobprint.dsp.finder import find_presses
@@ -20,9 +22,11 @@ LEARNED_TOLERANCE_Q16 = 0.4 * 2**16
 
 
 def _vector(projection: Projection, iq: Ints) -> Vector:
-    if iq.dtype != np.int8 or iq.shape[1:] != (2,) or len(iq) > CHANNEL_RATE_HZ:
+    if iq.dtype != np.int8 or iq.shape[1:] != (2,) or not 0 < len(iq) <= CHANNEL_RATE_HZ:
         raise ModelError("the model's self-test press is damaged")
-    presses = list(find_presses([Block(iq, 0, CHANNEL_RATE_HZ, CENTER_HZ, "cs8")]))
+    presses = list(
+        find_presses([Block(np.ascontiguousarray(iq), 0, CHANNEL_RATE_HZ, CENTER_HZ, "cs8")])
+    )
     if len(presses) != 1:
         raise ModelError(f"the self-test found {len(presses)} presses where there is one")
     return projection.vector(presses[0])
@@ -33,7 +37,22 @@ def self_test_members(projection: Projection, iq: Ints) -> dict[str, bytes]:
     return pack("selftest", {"iq": iq, "values": _vector(projection, iq).values})
 
 
+def load_tested(path: str | Path) -> Model:
+    """For a command that judges or enrols. The stored presses are checked when they are needed."""
+    model = load(path)
+    try:
+        _reproduce(model)
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from error
+    return model
+
+
 def self_test(model: Model) -> None:
+    _reproduce(model)
+    model.presses()
+
+
+def _reproduce(model: Model) -> None:
     stored = unpack("selftest", model.members)
     if stored.keys() != {"iq", "values"} or stored["values"].shape != (len(NAMES),):
         raise ModelError("the model's self-test press is missing")
@@ -44,4 +63,3 @@ def self_test(model: Model) -> None:
         names = ", ".join(np.array(NAMES)[wrong])
         raise ModelError(f"the self-test failed: this device does not reproduce {names}")
     model.gate.rule(vector)
-    model.presses()

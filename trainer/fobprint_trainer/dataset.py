@@ -8,9 +8,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from fobprint.bundle.model import check_room
 from fobprint.decide.evidence import Vector
 from fobprint.decide.projection import plain_vector
 from fobprint.edits import check_name
+from fobprint.enrolment.advice import listed
 from fobprint.enrolment.calibrate import FEWEST_PRESSES, Enrolled
 from fobprint.errors import DataError, RecordingError
 from fobprint.features.traits import Measured, measure
@@ -47,21 +49,47 @@ def folders(data: Path, *, fobs: bool = True) -> dict[str, list[Path]]:
     """The recordings in each fob's folder, or in each folder whose name starts with `_`."""
     if not data.is_dir():
         raise DataError(f"{data}: is not a folder" if data.exists() else f"{data}: does not exist")
-    inside = [path for path in sorted(data.iterdir()) if path.is_dir() and path.name[0] != "."]
-    return {path.name: find_recordings(path) for path in inside if (path.name[0] != "_") == fobs}
+    found: dict[str, list[Path]] = {}
+    for path in find_recordings(data):
+        name, *below = path.relative_to(data).parts
+        if below and (name[0] != "_") == fobs:
+            found.setdefault(name, []).append(path)
+    return found
 
 
 def read_dataset(data: Path, overrides: Overrides, note: Callable[[str], None]) -> Dataset:
-    by_fob = folders(data)
-    if not by_fob:
-        raise DataError(f"{data}: has no fob in it: put each fob's recordings in a sub-folder")
-    for loose in (path for path in find_recordings(data) if path.parent == data):
-        note(f"{loose}: not used: it is in no fob's folder")
+    by_fob = _by_fob(data, note)
     dataset = Dataset()
     for name, paths in by_fob.items():
-        check_name(name)
         _read_fob(dataset, name, paths, overrides, note)
+    if short := [name for name in by_fob if name not in dataset.examples]:
+        raise DataError(
+            f"{listed(short)}: a fob needs at least {FEWEST_PRESSES} usable presses that are "
+            "alike. Record more or, if a folder is not a fob's, start its name with _"
+        )
+    owners: dict[str, str] = {}
+    for name, examples in dataset.examples.items():
+        others = Counter(owners.setdefault(e.enrolled.hash, name) for e in examples)
+        for other in sorted(others.keys() - {name}):
+            note(f"{others[other]} of the presses of {name} are in {other}'s folder too: move them")
     return dataset
+
+
+def _by_fob(data: Path, note: Callable[[str], None]) -> dict[str, list[Path]]:
+    """All that can be refused is refused here, before a recording is read."""
+    by_folder = folders(data)
+    if not by_folder:
+        raise DataError(f"{data}: has no fob in it: put each fob's recordings in a sub-folder")
+    check_room(len(by_folder))
+    by_fob: dict[str, list[Path]] = {}
+    for folder, paths in by_folder.items():
+        by_fob.setdefault(check_name(folder), []).extend(paths)
+    for path in sorted(data.iterdir()):
+        if path.is_dir() and path.name[0] not in "._" and path.name not in by_folder:
+            note(f"{path}: not used: it holds no recordings")
+    for loose in (path for path in find_recordings(data) if path.parent == data):
+        note(f"{loose}: not used: it is in no fob's folder")
+    return by_fob
 
 
 def _read_fob(
@@ -85,10 +113,7 @@ def _read_fob(
     for line in notes:
         note(line)
     if not own:
-        raise DataError(
-            f"{name} needs at least {FEWEST_PRESSES} usable presses that are alike, in "
-            f"{len(paths)} recordings. If it is not a fob, start its folder's name with _"
-        )
+        return
     dataset.examples[name] = [Example(press, *details[id(press.vector)][:2]) for press in own]
     dataset.radios += [details[id(press.vector)][2].radio for press in own]
 
@@ -114,7 +139,7 @@ def split(
     for keys in zip(*origins, strict=True):
         sizes = Counter(keys)
         order = sorted(sizes, key=str)
-        held, left = set(), len(items)
+        held, left = set[str | None](), len(items)
         for place in np.random.default_rng(seed).permutation(len(order)):
             after = left - sizes[order[place]]
             enough = after >= max(FEWEST_PRESSES, len(items) * (1 - 1.5 * HELD_OUT))
@@ -122,7 +147,6 @@ def split(
                 held, left = held | {order[place]}, after
         if held:
             pairs = list(zip(items, keys, strict=True))
-            return [i for i, key in pairs if key not in held], [
-                i for i, key in pairs if key in held
-            ]
+            learned = [item for item, key in pairs if key not in held]
+            return learned, [item for item, key in pairs if key in held]
     return list(items), []

@@ -7,6 +7,7 @@ import numpy as np
 
 from fobprint.bundle import Model
 from fobprint.bundle.manifest import Manifest
+from fobprint.decide.gate import Role
 from fobprint.decide.projection import Projection, Recipe
 from fobprint.edits import thinned
 from fobprint.enrolment.calibrate import Enrolled, Security
@@ -43,8 +44,8 @@ def fit_candidates(
     for kind, recipe in recipes.items():
         fitted = fit_projection(kind, recipe, windows, seed)
         vectors = [fitted.projection.vector(press) for press in clones]
-        parts = (_enrolled(fitted.projection, part) for part in (learned, held))
-        candidates.append(Candidate(fitted, run_trial(next(parts), next(parts), vectors, security)))
+        known, unseen = (_enrolled(fitted.projection, part) for part in (learned, held))
+        candidates.append(Candidate(fitted, run_trial(known, unseen, vectors, security)))
     return candidates
 
 
@@ -65,8 +66,8 @@ def build_model(dataset: Dataset, fitted: Fitted, security: Security) -> Model:
     )
     members = fitted.members | self_test_members(projection, _self_test_press())
     stored = [example for examples in dataset.examples.values() for example in _stored(examples)]
-    roles = dict.fromkeys(dataset.examples, "fob")
-    return Model.enrolling(manifest, members, _enrolled(projection, stored), roles)  # type: ignore[arg-type]
+    roles: dict[str, Role] = dict.fromkeys(dataset.examples, "fob")
+    return Model.enrolling(manifest, members, _enrolled(projection, stored), roles)
 
 
 def _stored(examples: list[Example]) -> list[Example]:

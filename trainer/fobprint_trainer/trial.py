@@ -28,7 +28,8 @@ class Trial(NamedTuple):
     def open_set_error(self) -> float:
         tried = self.strangers.total + self.clones.total
         false_accepts = (self.strangers.count + self.clones.count) / max(tried, 1)
-        return (false_accepts + 1 - (self.accepted.rate if self.accepted.total else 1)) / 2  # type: ignore[operator]
+        turned_away = 1 - self.accepted.count / self.accepted.total if self.accepted.total else 0
+        return (false_accepts + turned_away) / 2
 
 
 def simulated_clones(presses: Sequence[Press], seed: int) -> list[Press]:
@@ -65,7 +66,7 @@ def run_trial(
 def _as_strangers(
     learned: Sequence[Enrolled], tried: Sequence[Enrolled], level: Security
 ) -> list[bool]:
-    """Whole fobs are left out, a few at a time, so that the cost does not grow with their square."""
+    """Whole fobs are left out, several at once, or the cost would grow with their square."""
     names = sorted({press.name for press in learned})
     accepted = []
     for fold in range(min(len(names), 5) if len(names) > 1 else 0):

@@ -6,28 +6,38 @@ import io
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from fobprint.bundle.manifest import EVIDENCE_VERSIONS, FORMAT, MOST_BYTES, Header, Manifest
+from fobprint.bundle.manifest import (
+    EVIDENCE_VERSIONS,
+    FORMAT,
+    MOST_BYTES,
+    MOST_MANIFEST_BYTES,
+    Header,
+    Manifest,
+)
 from fobprint.bundle.model import Model
 from fobprint.errors import ModelError
 from fobprint.files import write_atomically
 
 MANIFEST, SEAL = "manifest.json", "manifest.sha256"
 MOST_MEMBERS = 100
+_DIRECTORY_ENTRY = b"PK\x01\x02"
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
 
 
 def save(model: Model, path: str | Path) -> None:
     """The same model always gives the same bytes."""
     members = {MANIFEST: model.manifest_json, SEAL: model.hash.encode(), **model.members}
-    if sum(map(len, members.values())) > MOST_BYTES:
-        raise ModelError(f"the model would be over the limit of {MOST_BYTES >> 20} MB")
+    try:
+        _check_sizes([(name, len(content)) for name, content in members.items()])
+    except ModelError as error:
+        raise ModelError(f"{path}: not written: it {error}") from error
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
@@ -42,6 +52,17 @@ def load(path: str | Path) -> Model:
         raise ModelError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
+@contextmanager
+def locked(path: str | Path) -> Iterator[None]:
+    """Writers take turns, so that none can undo a revocation that it has not seen."""
+    folder = os.open(Path(path).resolve().parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # the file itself is replaced, and its lock with it
+        yield
+    finally:
+        os.close(folder)
+
+
 @dataclass
 class Edit:
     model: Model
@@ -49,16 +70,12 @@ class Edit:
 
 @contextmanager
 def editing(path: str | Path) -> Iterator[Edit]:
-    """Saves `edit.model` if it was replaced. Edits take turns, so none can undo a revocation."""
-    folder = os.open(Path(path).resolve().parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)  # the file itself is replaced, and its lock with it
+    """Saves `edit.model` if it was replaced. Others wait meanwhile, so do slow work before."""
+    with locked(path):
         edit = Edit(before := load(path))
         yield edit
         if edit.model is not before:
             save(edit.model, path)
-    finally:
-        os.close(folder)
 
 
 def from_bytes(content: bytes) -> Model:
@@ -79,26 +96,31 @@ def from_bytes(content: bytes) -> Model:
         if manifest.members.get(name) != hashlib.sha256(members[name]).hexdigest():
             raise ModelError(f"is damaged: {name} does not match its hash")
     try:
-        return Model(manifest, members)
+        return Model(manifest, members, text)
     except ModelError as error:
         raise ModelError(f"is damaged: {error}") from error
 
 
+def _check_sizes(sizes: Sequence[tuple[str, int]]) -> None:
+    if sum(size for _, size in sizes) > MOST_BYTES:
+        raise ModelError(f"is over the limit of {MOST_BYTES >> 20} MB for a model")
+    if any(name == MANIFEST and size > MOST_MANIFEST_BYTES for name, size in sizes):
+        raise ModelError(f"is over the limit of {MOST_MANIFEST_BYTES >> 20} MB for a manifest")
+
+
 def _members(content: bytes) -> dict[str, bytes]:
-    too_large = ModelError(f"is over the limit of {MOST_BYTES >> 20} MB for a model")
     if not content.startswith(b"PK"):
         raise ModelError("is not a fobprint model" if content else "is empty")
-    if len(content) > MOST_BYTES:
-        raise too_large
+    _check_sizes([("", len(content))])
+    # Counted first, because zipfile would make an object of each of a million entries.
+    if content.count(_DIRECTORY_ENTRY) > MOST_MEMBERS:
+        raise ModelError(f"is over the limit of {MOST_MEMBERS} members for a model")
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            entries = archive.infolist()
-            if len(entries) > MOST_MEMBERS or sum(e.file_size for e in entries) > MOST_BYTES:
-                raise too_large
-            if any(
-                e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in entries
-            ):
-                raise ModelError("is damaged: a member is not deflated")
+            entries = [e for e in archive.infolist() if not e.filename.endswith("/")]
+            _check_sizes([(e.filename, e.file_size) for e in entries])
+            if {e.compress_type for e in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                raise ModelError("is damaged: a member is neither stored nor deflated")
             # Never more than the declared size, whatever the stream would inflate to.
             return {e.filename: archive.open(e).read(e.file_size + 1) for e in entries}
     except _ZIP_FAULTS as error:
@@ -111,5 +133,9 @@ def _check_versions(header: Header) -> None:
     for name, version in theirs.items():
         if version > ours.get(name, 0):
             raise ModelError(f"needs a newer fobprint: its {name} version is {version}")
-    if theirs != ours:
-        raise ModelError(f"is damaged: no fobprint wrote the versions {theirs}")
+    for name, version in ours.items():
+        if theirs.get(name) != version:
+            raise ModelError(
+                f"is from an older fobprint: its {name} version is {theirs.get(name, 0)}, "
+                f"not {version}. Train a new model from the recordings"
+            )

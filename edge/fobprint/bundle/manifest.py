@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from fobprint.decide.gate import Transmitter
 from fobprint.decide.projection import Recipe
-from fobprint.enrolment.calibrate import Security
+from fobprint.enrolment.calibrate import THRESHOLDS, Security
 from fobprint.features import traits
 from fobprint.records import ModelKind, Modulation, RadioSettings
 
@@ -16,8 +16,10 @@ FORMAT = 1
 EVIDENCE_VERSIONS = {"traits": traits.VERSION, "learned": 1}
 
 MOST_BYTES = 64 << 20
+MOST_MANIFEST_BYTES = 16 << 20
 MOST_TRANSMITTERS = 250
 MOST_PRESSES = 60_000
+MOST_HZ = 1e11
 
 
 class Header(msgspec.Struct):
@@ -35,7 +37,7 @@ class StoredPress(msgspec.Struct, frozen=True, array_like=True):
     batch: int
     hash: str  # of the recording's samples, then the press's place in it
     modulation: Modulation
-    carrier_hz: float
+    carrier_hz: Annotated[float, Meta(ge=1, le=MOST_HZ)]
     level_dbfs: float
 
 
@@ -43,10 +45,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     format: int = FORMAT
     evidence_versions: dict[str, int] = msgspec.field(default_factory=EVIDENCE_VERSIONS.copy)
     kind: ModelKind
-    revision: int = 1
+    revision: Annotated[int, Meta(ge=1)] = 1
     ancestors: list[str] = []  # the hashes of its earlier revisions, oldest first
     recipe: Recipe
-    noise_gain: Annotated[float, Meta(gt=0)]
+    noise_gain: Annotated[float, Meta(gt=0, lt=1e9)]
     radio: RadioSettings
     security: Security
     min_level_dbfs: float | None = None
@@ -54,3 +56,13 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     presses: Annotated[list[StoredPress], Meta(max_length=MOST_PRESSES)] = []
     recordings: list[str] = []  # hashes of all that it has learned from, stored or not
     members: dict[str, str] = {}  # the SHA-256 of every other file in the zip
+
+    def __post_init__(self) -> None:
+        """msgspec reports a ValueError from here as a fault in the file that it is reading."""
+        if len({t.name for t in self.transmitters}) < len(self.transmitters):
+            raise ValueError("two transmitters have one name")
+        # Under 0, a press would pass although another unit is likelier to have sent it.
+        if any(t.threshold < min(0, *THRESHOLDS.values()) for t in self.transmitters):
+            raise ValueError("a threshold would let strangers in")
+        if not all(1 <= hz <= MOST_HZ for hz in (self.radio.sample_rate_hz, self.radio.center_hz)):
+            raise ValueError("the radio's rate or frequency is impossible")

@@ -1,15 +1,14 @@
 """A model in memory: its manifest and members, checked and ready to judge."""
 
 import hashlib
-import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
+from fobprint.bundle.arrays import Arrays, pack, unpack
 from fobprint.bundle.manifest import MOST_PRESSES, MOST_TRANSMITTERS, Manifest, StoredPress
 from fobprint.decide.evidence import IDENTITY, LEARNED_SIZE, NAMES, Vector
 from fobprint.decide.gate import Gate, Role
@@ -19,36 +18,24 @@ from fobprint.decide.projection import Projection
 from fobprint.decide.tflite import TfliteProjection
 from fobprint.enrolment.calibrate import Enrolled, calibrate
 from fobprint.errors import ModelError
+from fobprint.records import Floats
+
+__all__ = ["NETWORK", "Model", "check_room", "pack", "projection_of", "unpack"]
 
 NETWORK = "network.tflite"
-Arrays = Mapping[str, NDArray[Any]]
+_LARGEST = 1e15  # in a profile; the square of any 32-bit trait is far less
 
 
-def pack(folder: str, arrays: Arrays) -> dict[str, bytes]:
-    members = {}
-    for name, array in arrays.items():
-        np.save(file := io.BytesIO(), array, allow_pickle=False)
-        members[f"{folder}/{name}.npy"] = file.getvalue()
-    return members
-
-
-def unpack(folder: str, members: Mapping[str, bytes]) -> dict[str, NDArray[Any]]:
-    arrays = {}
-    for path, content in members.items():
-        if path.startswith(f"{folder}/"):
-            try:
-                array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-            except (ValueError, MemoryError, EOFError, SyntaxError) as error:
-                raise ModelError(f"{path} is not an array of numbers: {error}") from error
-            if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-                raise ModelError(f"{path} holds something other than finite numbers")
-            arrays[path.removeprefix(f"{folder}/").removesuffix(".npy")] = array
-    return arrays
+def check_room(transmitters: int, presses: int = 0) -> None:
+    if transmitters > MOST_TRANSMITTERS or presses > MOST_PRESSES:
+        raise ModelError(
+            f"a model holds at most {MOST_TRANSMITTERS} transmitters and {MOST_PRESSES} presses"
+        )
 
 
 def projection_of(manifest: Manifest, members: Mapping[str, bytes]) -> Projection:
     if manifest.kind != "cnn":
-        scorer: Any = LinearProjection.from_arrays(unpack("linear", members))
+        scorer: Callable[..., Floats] = LinearProjection.from_arrays(unpack("linear", members))
     elif NETWORK in members:
         scorer = TfliteProjection(members[NETWORK])
     else:
@@ -62,11 +49,12 @@ def projection_of(manifest: Manifest, members: Mapping[str, bytes]) -> Projectio
 class Model:
     """Never changed: an edit makes a new one."""
 
-    def __init__(self, manifest: Manifest, members: Mapping[str, bytes]) -> None:
+    def __init__(self, manifest: Manifest, members: Mapping[str, bytes], text: bytes = b"") -> None:
+        """`text` is the manifest as a file had it, so that a model keeps its hash for good."""
         self.members = dict(sorted(members.items()))
         hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self.members.items()}
         self.manifest = manifest = msgspec.structs.replace(manifest, members=hashes)
-        self.manifest_json = msgspec.json.encode(manifest)
+        self.manifest_json = text or msgspec.json.encode(manifest)
         self.hash = hashlib.sha256(self.manifest_json).hexdigest()
         self.kind, self.radio, self.revision = manifest.kind, manifest.radio, manifest.revision
         self.ancestors = manifest.ancestors
@@ -88,10 +76,7 @@ class Model:
         roles: Mapping[str, Role],
     ) -> Self:
         """The model that knows these presses and no others."""
-        if len(roles) > MOST_TRANSMITTERS or len(presses) > MOST_PRESSES:
-            raise ModelError(
-                f"a model holds at most {MOST_TRANSMITTERS} transmitters and {MOST_PRESSES} presses"
-            )
+        check_room(len(roles), len(presses))
         gate = calibrate(presses, roles, manifest.security)
         stored = [
             StoredPress(
@@ -117,11 +102,11 @@ class Model:
 
     def presses(self) -> list[Enrolled]:
         arrays, stored = unpack("presses", self.members), self.manifest.presses
-        shapes = {name: array.shape for name, array in arrays.items()}
-        if shapes != dict.fromkeys(("values", "errors"), (len(stored), len(NAMES))):
+        forms = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+        if forms != dict.fromkeys(("values", "errors"), ("<i4", (len(stored), len(NAMES)))):
             raise ModelError("the model's stored presses do not match its manifest")
-        if not {press.name for press in stored} <= set(self.roles()):
-            raise ModelError("the model holds presses of a transmitter that it does not list")
+        if {press.name for press in stored} != set(self.roles()):
+            raise ModelError("the model's stored presses are not those of its transmitters")
         return [
             Enrolled(
                 p.name,
@@ -138,23 +123,26 @@ def _profiles(arrays: Arrays, transmitters: int) -> Profiles:
     size = len(IDENTITY)
     rows = arrays["owner"].size if "owner" in arrays else 0
     wanted = {
-        "owner": ("i", (rows,)),
-        "fsk": ("b", (rows,)),
-        "carrier_hz": ("f", (rows,)),
-        "carrier_spreads_hz": ("f", (rows, 2)),
-        "mean": ("f", (rows, size)),
-        "within": ("f", (rows, size, size)),
-        "between": ("f", (rows, size, size)),
-        "cue_ranges": ("f", (rows, 3)),
+        "owner": ("<i4", (rows,)),
+        "fsk": ("|b1", (rows,)),
+        "carrier_hz": ("<f8", (rows,)),
+        "carrier_spreads_hz": ("<f8", (rows, 2)),
+        "mean": ("<f8", (rows, size)),
+        "within": ("<f8", (rows, size, size)),
+        "between": ("<f8", (rows, size, size)),
+        "cue_ranges": ("<f8", (rows, 3)),
     }
-    if {name: (a.dtype.kind, a.shape) for name, a in arrays.items()} != wanted:
+    if not rows or {name: (a.dtype.str, a.shape) for name, a in arrays.items()} != wanted:
         raise ModelError("its profiles are missing or of the wrong shape")
+    if any(a.max() > _LARGEST or a.min() < -_LARGEST for a in arrays.values()):
+        raise ModelError("its profiles hold an impossible figure")
     profiles = Profiles(**arrays)
     try:
         np.linalg.cholesky(np.concatenate([profiles.within, profiles.within + profiles.between]))
     except np.linalg.LinAlgError as error:
         raise ModelError("its profiles hold an impossible spread") from error
-    owned = ((profiles.owner >= 0) & (profiles.owner < transmitters)).all()
-    if not owned or (profiles.carrier_spreads_hz <= 0).any():
+    if min(profiles.carrier_hz.min(), profiles.carrier_spreads_hz.min()) < 1:
+        raise ModelError("its profiles hold an impossible carrier")
+    if set(profiles.owner.tolist()) != set(range(transmitters)):
         raise ModelError("its profiles do not match its manifest")
     return profiles

@@ -1,6 +1,7 @@
 """One bad file must not lose the results for the others."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +11,7 @@ from fobprint.errors import RecordingError
 from fobprint.sources.recording import find_recordings
 
 _T = TypeVar("_T")
+_COMPANIONS = (".sigmf-data", ".txt")
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
@@ -20,14 +22,34 @@ def add_files(parser: argparse.ArgumentParser) -> None:
 
 def each_file(names: list[str], work: Callable[[str], _T]) -> Iterator[_T | None]:
     """The result for each recording, or None after saying why it could not be read."""
-    for name in names:
-        paths = list(map(str, find_recordings(Path(name)))) if Path(name).is_dir() else [name]
-        if not paths:
-            warn(f"{name}: holds no recordings")
+    for name in _without_companions(names):
+        paths = _attempt(_recordings, name)
+        if paths is None:
             yield None
-        for path in paths:
-            try:
-                yield work(path)
-            except RecordingError as error:
-                warn(str(error))
-                yield None
+        for path in paths or ():
+            yield _attempt(work, path)
+
+
+def _attempt(work: Callable[[str], _T], name: str) -> _T | None:
+    try:
+        return work(name)
+    except RecordingError as error:
+        warn(str(error))
+        return None
+
+
+def _without_companions(names: list[str]) -> list[str]:
+    """`folder/*` names both files of a pair, which are one recording."""
+    parts = [(name, Path(name).parent / Path(name).stem, Path(name).suffix) for name in names]
+    main = {stem for _, stem, suffix in parts if suffix and suffix.lower() not in _COMPANIONS}
+    return [n for n, stem, suffix in parts if stem not in main or suffix.lower() not in _COMPANIONS]
+
+
+def _recordings(name: str) -> list[str]:
+    if not name:  # an unset shell variable, which Path would take for the working folder
+        raise RecordingError("a file's name is empty")
+    if name == "-" or not os.path.isdir(name):  # noqa: PTH112 - it never raises
+        return [name]
+    if paths := find_recordings(name):
+        return list(map(str, paths))
+    raise RecordingError(f"{name}: holds no recordings")

@@ -3,15 +3,17 @@
 import argparse
 
 from fobprint import edits
-from fobprint.bundle import editing
+from fobprint.bundle import Model, editing
 from fobprint.cli.each_file import add_files, each_file
 from fobprint.cli.options import add_recording_options, overrides
 from fobprint.cli.terminal import say, warn
 from fobprint.decide.evidence import Vector
+from fobprint.decide.gate import Role
 from fobprint.enrolment.advice import advice
-from fobprint.enrolment.calibrate import FEWEST_PRESSES
-from fobprint.errors import DataError
+from fobprint.enrolment.calibrate import FEWEST_PRESSES, Enrolled
+from fobprint.errors import DataError, ModelError
 from fobprint.intake import Take, own_presses, read_take
+from fobprint.selftest import load_tested
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,30 +26,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recording_options(parser)
 
 
+def _presses(model: Model, name: str, args: argparse.Namespace) -> list[Enrolled]:
+    def hear(path: str) -> tuple[Take, list[Vector]]:
+        take, presses = read_take(path, overrides(args))
+        return take, [model.projection.vector(press) for press in presses]
+
+    heard = list(filter(None, each_file(args.files, hear)))
+    presses, notes = own_presses(name, heard, 1 if name in model.roles() else FEWEST_PRESSES)
+    for note in notes:
+        warn(note)
+    if not presses:
+        raise DataError(
+            f"nothing was added: {name} needs at least {FEWEST_PRESSES} usable presses "
+            "that are alike"
+        )
+    return presses
+
+
 def run(args: argparse.Namespace) -> int:
-    name = args.neighbour if args.fob is None else args.fob
-    edits.check_name(name)
+    role: Role = "neighbour" if args.fob is None else "fob"
+    name = edits.check_name(args.neighbour if args.fob is None else args.fob)
+    # Reading may take long, or wait on a pipe, and must not hold up a revocation.
+    measurer = load_tested(args.model)
+    presses = _presses(measurer, name, args)
     with editing(args.model) as edit:
-        model = edit.model
-
-        def hear(path: str) -> tuple[Take, list[Vector]]:
-            take, presses = read_take(path, overrides(args))
-            return take, [model.projection.vector(press) for press in presses]
-
-        heard = list(filter(None, each_file(args.files, hear)))
-        fewest = 1 if name in model.roles() else FEWEST_PRESSES
-        presses, notes = own_presses(name, heard, fewest)
-        for note in notes:
-            warn(note)
-        if not presses:
-            raise DataError(f"{name} needs at least {FEWEST_PRESSES} usable presses that are alike")
-        if not args.force:
-            edits.refuse_known(model, presses)
-        role = "neighbour" if args.fob is None else "fob"
-        edit.model = edits.enroll(model, presses, role, force=args.force)
-    stored = edit.model.presses()
-    for line in advice(edit.model.gate, stored, [name]):
+        before = edit.model
+        if measurer.hash not in (before.hash, *before.ancestors):
+            raise ModelError(f"{args.model}: was replaced meanwhile, so nothing was added")
+        model = edit.model = edits.enroll(before, presses, role, force=args.force)
+    if model is before:
+        say(f"The model already has these presses of {name}; revision {model.revision}")
+        return 0
+    stored = model.presses()
+    for line in advice(model.gate, stored, [name]):
         warn(line)
     count = sum(press.name == name for press in stored)
-    say(f"{name} is enrolled as a {role}, with {count} presses; revision {edit.model.revision}")
+    say(f"{name} is enrolled as a {role}, with {count} presses; revision {model.revision}")
     return 0

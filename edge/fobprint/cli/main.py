@@ -5,7 +5,9 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
+from fobprint.cli.terminal import plain, warn
 from fobprint.errors import FobprintError
 
 Commands = dict[str, tuple[str, str]]  # name: module, summary
@@ -23,6 +25,11 @@ COMMANDS: Commands = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(plain(message))  # it may quote a file's name
+
+
 def _all_commands() -> Commands:
     from importlib.metadata import entry_points  # slow to import, and the Pi's commands skip it
 
@@ -33,9 +40,10 @@ def _all_commands() -> Commands:
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="fobprint",
         description="Tell a real key fob from a clone, replay or relay by its radio.",
+        epilog="`fobprint COMMAND --help` gives its options. To see it work, run `fobprint demo`.",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     if chosen not in COMMANDS:
@@ -58,23 +66,27 @@ def _explain(error: Exception) -> str:
         return f"this command needs {error.name}: install fobprint with its [train] extra"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "out of memory"
     return str(error)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     # The matrices are small: a pool of BLAS threads would only spin and drain the battery.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from fobprint.cli.terminal import warn
-
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        args = _parser(arguments[0] if arguments else None).parse_args(arguments)
+        parser = _parser(arguments[0] if arguments else None)
+        if not arguments:
+            parser.print_help(sys.stderr)
+            return 2
+        args = parser.parse_args(arguments)
         status: int = args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (FobprintError, OSError, ModuleNotFoundError) as error:
+    except (FobprintError, OSError, ModuleNotFoundError, MemoryError) as error:
         warn(_explain(error))
         return 2
     except KeyboardInterrupt:

@@ -7,11 +7,12 @@ from fobprint import edits
 from fobprint.bundle import Model, editing, load
 from fobprint.cli.each_file import each_file
 from fobprint.cli.options import add_recording_options, overrides
-from fobprint.cli.terminal import say, say_json
+from fobprint.cli.terminal import say, say_json, warn
 from fobprint.enrolment.calibrate import THRESHOLDS
 from fobprint.enrolment.proximity import choose_min_level
 from fobprint.errors import DataError
 from fobprint.intake import read_take
+from fobprint.sources.base import spell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,19 +39,24 @@ def _levels_dbfs(model: Model, files: list[str], args: argparse.Namespace) -> li
     return [vector.level_dbfs for vector in vectors if model.gate.rule(vector).nearest]
 
 
+def _min_level(args: argparse.Namespace) -> tuple[float, str]:
+    model = load(args.model)
+    near, far = (_levels_dbfs(model, files, args) for files in (args.near, args.far))
+    enrolled = [press.level_dbfs for press in model.manifest.presses if press.name in model.fobs]
+    return choose_min_level(near, far, enrolled)
+
+
 def _adjust(args: argparse.Namespace) -> Model:
     if bool(args.near) != bool(args.far) or (args.near and args.any_level):
         raise DataError("give both --near and --far, or --any-level alone")
+    level_dbfs, cost = _min_level(args) if args.near else (None, None)
     with editing(args.model) as edit:
         manifest = edit.model.manifest
-        level_dbfs = None if args.any_level else manifest.min_level_dbfs
-        if args.near:
-            near, far = (_levels_dbfs(edit.model, files, args) for files in (args.near, args.far))
-            enrolled = [p.level_dbfs for p in manifest.presses if p.name in edit.model.fobs]
-            level_dbfs, cost = choose_min_level(near, far, enrolled)
-            if not args.json:
-                say(cost)
+        if not (args.near or args.any_level):
+            level_dbfs = manifest.min_level_dbfs
         edit.model = edits.adjust(edit.model, args.security or manifest.security, level_dbfs)
+    if cost:
+        (warn if args.json else say)(cost)
     return edit.model
 
 
@@ -77,22 +83,24 @@ def _facts(model: Model) -> dict[str, Any]:
     }
 
 
+def _show(model: Model) -> None:
+    manifest, radio = model.manifest, model.radio
+    level = "none" if manifest.min_level_dbfs is None else f"{manifest.min_level_dbfs} dBFS"
+    say(f"{model.kind} model {model.hash[:12]}, revision {model.revision}")
+    say(f"security {manifest.security}, minimum level {level}")
+    say(
+        f"enrolled with {radio.driver or 'an unnamed radio'} at {spell(radio.center_hz)}Hz, "
+        f"{spell(radio.sample_rate_hz)}sps"
+    )
+    width = max(len(name) for name in ("name", *model.roles()))
+    row = f"{{:<{width}}}  {{:<9}} {{:>8}} {{:>9}} {{:>10}}".format
+    say(row("name", "role", "presses", "sessions", "threshold"))
+    for t in _facts(model)["transmitters"]:
+        say(row(t["name"], t["role"], t["presses"], t["sessions"], f"{t['threshold']:.2f}"))
+
+
 def run(args: argparse.Namespace) -> int:
     changes = args.security or args.near or args.far or args.any_level
     model = _adjust(args) if changes else load(args.model)
-    facts = _facts(model)
-    if args.json:
-        say_json(facts)
-        return 0
-    level = facts["min_level_dbfs"]
-    say(f"{model.kind} model {model.hash[:12]}, revision {model.revision}")
-    say(
-        f"security {facts['security']}, minimum level {'none' if level is None else f'{level} dBFS'}"
-    )
-    for row in facts["transmitters"]:
-        say(
-            "{name}: {role}, {presses} presses, {sessions} sessions, threshold {threshold}".format(
-                **row
-            )
-        )
+    say_json(_facts(model)) if args.json else _show(model)
     return 0

@@ -9,13 +9,17 @@ from fobprint.cli.terminal import say, warn
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="changed in place")
-    parser.add_argument("--fob", metavar="NAME", required=True)
+    parser.add_argument("--fob", metavar="NAME", required=True, help="a fob or a neighbour")
+    parser.add_argument(
+        "--forget", action="store_true", help="remove it altogether, as after a misspelt name"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     with editing(args.model) as edit:
-        edit.model = edits.revoke(edit.model, args.fob)
+        edit.model = (edits.forget if args.forget else edits.revoke)(edit.model, args.fob)
     if not edit.model.fobs:
         warn("no fob is left, so this model accepts nothing until one is enrolled")
-    say(f"{args.fob} is revoked, and its presses raise the alarm; revision {edit.model.revision}")
+    fate = "forgotten" if args.forget else "revoked, and its presses raise the alarm"
+    say(f"{args.fob} is {fate}; revision {edit.model.revision}")
     return 0

@@ -1,6 +1,7 @@
 """Output for people and for scripts. Users' text stays text."""
 
 import sys
+from typing import TextIO
 
 
 def plain(text: str) -> str:
@@ -9,14 +10,23 @@ def plain(text: str) -> str:
 
 
 def say(line: str) -> None:
-    print(plain(line), flush=True)
+    _write(sys.stdout, plain(line))
 
 
 def warn(message: str) -> None:
-    print(f"fobprint: {plain(message)}", file=sys.stderr, flush=True)
+    _write(sys.stderr, f"fobprint: {plain(message)}")
 
 
 def say_json(value: object) -> None:
+    """In ASCII, so that any file name survives, in any locale. NaN becomes null."""
+    import json
+
     import msgspec  # `--help` does without it
 
-    print(msgspec.json.encode(value).decode(), flush=True)
+    finite = json.loads(json.dumps(msgspec.to_builtins(value)), parse_constant=lambda _: None)
+    _write(sys.stdout, json.dumps(finite, separators=(",", ":")))
+
+
+def _write(stream: TextIO, line: str) -> None:
+    encoding = stream.encoding or "utf-8"  # a name that it cannot spell must not end the command
+    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

@@ -2,11 +2,12 @@
 
 import argparse
 
-from fobprint.bundle import load
 from fobprint.cli.each_file import add_files, each_file
 from fobprint.cli.options import add_recording_options, overrides
 from fobprint.cli.terminal import say, say_json, warn
+from fobprint.edits import normal_name
 from fobprint.pipeline import Pipeline
+from fobprint.selftest import load_tested
 from fobprint.sinks.console import describe
 from fobprint.sinks.stamp import Stamper
 from fobprint.sources.recording import open_recording
@@ -16,13 +17,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The status is 0 if every file had an accept and no reject, else 1; 2 on error."
     parser.add_argument("model", metavar="MODEL")
     add_files(parser)
-    parser.add_argument("--claim", metavar="NAME", help="accept this fob and no other")
+    parser.add_argument(
+        "--claim", metavar="NAME", type=normal_name, help="accept this fob and no other"
+    )
     parser.add_argument("--json", action="store_true", help="one JSON object a line")
     add_recording_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    model, stamper = load(args.model), Stamper()
+    model, stamper = load_tested(args.model), Stamper()
 
     def verify(path: str) -> bool:
         pipeline, outcomes = Pipeline(model, args.claim), set()

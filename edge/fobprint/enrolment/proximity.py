@@ -13,9 +13,12 @@ def choose_min_level(
     near_dbfs: Sequence[float], far_dbfs: Sequence[float], enrolled_dbfs: Sequence[float]
 ) -> tuple[float, str]:
     """The level, and a sentence on what it costs the owner."""
-    if not near_dbfs or not far_dbfs:
+    if not near_dbfs:
+        raise DataError("no press of an enrolled fob is in the near files")
+    if not far_dbfs:
         raise DataError(
-            f"no press of an enrolled fob is in the {'far' if near_dbfs else 'near'} files"
+            "no press of an enrolled fob is in the far files: if it is out of the receiver's "
+            "range there, record it from as far as it is still heard"
         )
     near, far = float(np.median(near_dbfs)), max(far_dbfs)
     if near - far < LEAST_GAP_DB:
@@ -27,7 +30,7 @@ def choose_min_level(
     lost_near = sum(value < level for value in near_dbfs)
     lost = sum(value < level for value in enrolled_dbfs)
     return level, (
-        f"a minimum level of {level} dBFS stops all {len(far_dbfs)} far presses. It also turns away "
-        f"{lost_near} of {len(near_dbfs)} near presses and {lost} of {len(enrolled_dbfs)} enrolled "
-        "ones, and the buttons will no longer work from afar"
+        f"a minimum level of {level} dBFS stops all {len(far_dbfs)} far presses. It also turns "
+        f"away {lost_near} of {len(near_dbfs)} near presses and {lost} of {len(enrolled_dbfs)} "
+        "enrolled ones, and the buttons will no longer work from afar"
     )

@@ -11,7 +11,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from fobprint.errors import ConfigError
+from fobprint.edits import check_name
 from fobprint.records import RadioSettings
 from fobprint.service.capture_clips import Clip
 from fobprint.sources.sigmf_writer import write_sigmf
@@ -25,10 +25,7 @@ class Store:
     """`began` is when the stream's first sample was received, if that is known."""
 
     def __init__(self, data: Path, fob: str, session: str | None, began: datetime | None) -> None:
-        if not fob or fob[0] in "._" or "/" in fob or fob != fob.strip() or not fob.isprintable():
-            raise ConfigError(
-                f"{fob!r} cannot name a fob: it names a folder, so leave out / and a leading _ or ."
-            )
+        fob = check_name(fob)
         self.folder = data / fob
         self.written: list[Path] = []
         # The random part keeps sessions apart on a Pi whose clock starts from the same day.

@@ -44,8 +44,8 @@ def _train(folder: Path, kind: ModelKind) -> Path:
         f"{story.PRESSES} presses each"
     )
     story.write_enrolment(folder / "data")
-    say(f"2. Training the {kind.upper()} model")
     dataset = read_dataset(folder / "data", NO_OVERRIDES, warn)
+    say(f"2. Training the {kind.upper()} model")
     [(fitted, _)] = fit_candidates(dataset, {kind: default_recipe(kind)}, "standard", seed=0)
     save(build_model(dataset, fitted, "standard"), path := folder / "demo.fobprint")
     return path
@@ -91,7 +91,8 @@ def run(args: argparse.Namespace) -> int:
         tempfile.TemporaryDirectory(prefix="fobprint-demo-") as name,
     ):
         folder, script = Path(name), story.acts()
-        os.environ.setdefault("KERAS_HOME", name)  # else Keras leaves its settings in ~/.keras
+        for variable in ("KERAS_HOME", "MPLCONFIGDIR"):  # else Keras leaves files in the home
+            os.environ.setdefault(variable, name)
         model, air = _train(folder, args.model), story.write_air(folder / "air", script)
         config = Config(model, str(air), NODE, state_dir=folder / "state")
         with embedded_broker() as broker, closing(verdicts_over_mqtt(config, broker)) as verdicts:

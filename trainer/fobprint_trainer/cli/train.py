@@ -1,21 +1,29 @@
 """`fobprint train DATA -o MODEL`"""
 
 import argparse
+import os
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from fobprint.bundle import load, save
+from fobprint.bundle.archive import locked
 from fobprint.cli.options import add_recording_options, overrides
-from fobprint.cli.terminal import say, warn
+from fobprint.cli.terminal import say, say_json, warn
 from fobprint.decide.projection import Recipe
-from fobprint.enrolment.advice import advice
-from fobprint.enrolment.calibrate import THRESHOLDS
+from fobprint.edits import normal_name
+from fobprint.enrolment.advice import advice, listed
+from fobprint.enrolment.calibrate import THRESHOLDS, Security
 from fobprint.errors import DataError, ModelError
 from fobprint.features.cepstra import CepstrumRecipe
+from fobprint.features.filterbanks import Bank
 from fobprint.records import ModelKind
 
+if TYPE_CHECKING:
+    from fobprint_trainer.training import Candidate
+
 DEFAULT_KINDS: tuple[ModelKind, ...] = ("cnn", "lr", "mda")
-BANKS = {
+BANKS: dict[str, Bank] = {
     "gfcc": "gammatone",
     "mfcc": "mel",
     "imfcc": "inverse_mel",
@@ -31,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model", choices=get_args(ModelKind), help="fit this one; by default cnn, lr and mda vie"
     )
     parser.add_argument(
-        "--security", choices=THRESHOLDS, default="standard", help="how sure an accept must be"
+        "--security",
+        choices=THRESHOLDS,
+        help="how sure an accept must be (default standard, or that of the model it replaces)",
     )
     parser.add_argument(
         "--cepstrum", choices=BANKS, help="by default the CNN reads gfcc, and the others RF-DNA"
@@ -39,7 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--coefficients", type=int, choices=range(10, 51), metavar="10..50", help="of the cepstrum"
     )
-    parser.add_argument("--seed", type=seed, default=0)
+    parser.add_argument("--seed", type=seed, default=0, help="the same seed gives the same model")
+    parser.add_argument("--json", action="store_true", help="one JSON object for each model fitted")
     add_recording_options(parser)
 
 
@@ -49,49 +60,79 @@ def seed(text: str) -> int:
     return int(text)
 
 
-def _check_output(path: Path) -> None:
-    """Before the work, not after it. Only a model may be overwritten."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise DataError(
-            f"{path}: {'is a folder' if path.is_dir() else 'its folder does not exist'}"
-        )
-    if path.exists() and path.stat().st_size:
-        try:
-            revoked = load(path).revoked
-        except ModelError as error:
-            raise DataError(f"{error}. Remove it, or choose another name with -o") from error
-        if revoked:
-            raise DataError(
-                f"{path}: has revoked {', '.join(revoked)}, which a new model would forget. "
-                "Remove it, or choose another name with -o"
-            )
+def _check_output(path: Path, fobs: Collection[str]) -> None:
+    """Only a model may be overwritten, and only if no edit of it would be lost."""
+    if path.exists() and not path.is_file():
+        raise DataError(f"{path}: is {'a folder' if path.is_dir() else 'not a regular file'}")
+    if not os.access(folder := path.resolve().parent, os.W_OK) or not folder.is_dir():
+        why = "cannot be written to" if folder.is_dir() else "does not exist"
+        raise DataError(f"{path}: its folder {why}")
+    if not path.exists() or not path.stat().st_size:
+        return
+    cure = "Remove it, or choose another name with -o"
+    try:
+        old = load(path)
+    except ModelError as error:
+        raise DataError(f"{error}. {cure}") from error
+    lost = [
+        f"{name} ({role})"
+        for name, role in old.roles().items()
+        if role != "fob" or name not in fobs
+    ]
+    lost += ["a minimum level"] * (old.manifest.min_level_dbfs is not None)
+    if lost and old.revision > 1:
+        raise DataError(f"{path}: has {listed(lost)}, which a new model would forget. {cure}")
+
+
+def _security_of(path: Path) -> Security:
+    return load(path).manifest.security if path.exists() and path.stat().st_size else "standard"
+
+
+def _recipes(args: argparse.Namespace) -> dict[ModelKind, Recipe]:
+    from fobprint_trainer.fit.projection import default_recipe
+
+    kinds = (args.model,) if args.model else DEFAULT_KINDS
+    if not (args.cepstrum or args.coefficients):
+        return {kind: default_recipe(kind) for kind in kinds}
+    cepstra = CepstrumRecipe(BANKS[args.cepstrum or "gfcc"], coefficients=args.coefficients or 50)
+    return dict.fromkeys(kinds, Recipe(cepstra=cepstra))
+
+
+def _show(candidates: Sequence["Candidate"], kept: ModelKind, as_json: bool) -> None:
+    row = "{:<6} {:>10} {:>9} {:>18} {:>16} {:>9}".format
+    if not as_json:
+        say(row("", "held out,", "held out,", "other fobs,", "simulated clones", "open-set"))
+        say(row("model", "identified", "accepted", "retuned, accepted", "accepted", "error"))
+    for fitted, trial in candidates:
+        if as_json:
+            head = {"model_kind": fitted.kind, "kept": fitted.kind == kept}
+            say_json(head | trial._asdict() | {"open_set_error": trial.open_set_error})
+        else:
+            error = f"{trial.open_set_error:.1%}" if trial.accepted.total else "-"
+            say(row(fitted.kind, *map(str, trial), error))
 
 
 def run(args: argparse.Namespace) -> int:
-    from fobprint_trainer.dataset import read_dataset
-    from fobprint_trainer.fit.projection import default_recipe
-    from fobprint_trainer.training import best, build_model, fit_candidates
+    from fobprint_trainer.dataset import folders, read_dataset
 
-    _check_output(args.output)
-    chosen = None
-    if args.cepstrum or args.coefficients:
-        bank, count = BANKS[args.cepstrum or "gfcc"], args.coefficients or 50
-        chosen = Recipe(cepstra=CepstrumRecipe(bank, coefficients=count))  # type: ignore[arg-type]
-    kinds = (args.model,) if args.model else DEFAULT_KINDS
+    fobs = set(map(normal_name, folders(args.data)))
+    _check_output(args.output, fobs)
+    security = args.security or _security_of(args.output)
     dataset = read_dataset(args.data, overrides(args), warn)
-    recipes = {kind: chosen or default_recipe(kind) for kind in kinds}
-    candidates = fit_candidates(dataset, recipes, args.security, args.seed)
-    kept = best(candidates)
-    model = build_model(dataset, kept.fitted, args.security)
-    save(model, args.output)
 
-    row = "{:<6} {:>10} {:>9} {:>18} {:>17} {:>15}".format
-    say(row("", "held-out", "presses", "accepted strangers", "accepted clones", ""))
-    say(row("model", "identified", "accepted", "(other fobs)", "(simulated)", "open-set error"))
-    for fitted, trial in candidates:
-        say(row(fitted.kind, *map(str, trial), f"{trial.open_set_error:.1%}"))
+    from fobprint_trainer.training import best, build_model, fit_candidates  # after any refusal
+
+    candidates = fit_candidates(dataset, _recipes(args), security, args.seed)
+    model = build_model(dataset, best(candidates).fitted, security)
+    with locked(args.output):
+        _check_output(args.output, fobs)  # a fob may have been revoked meanwhile
+        save(model, args.output)
+    _show(candidates, model.kind, args.json)
     for line in advice(model.gate, model.presses(), model.fobs):
         warn(line)
     presses = sum(map(len, dataset.examples.values()))
-    say(f"Wrote {args.output}: {model.kind}, with {presses} presses of {', '.join(model.fobs)}")
+    (warn if args.json else say)(
+        f"Wrote {args.output}: {model.kind}, security {security}, "
+        f"from {presses} presses of {listed(model.fobs)}"
+    )
     return 0
