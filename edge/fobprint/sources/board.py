@@ -90,9 +90,12 @@ class Board:
     def _greet(self) -> None:
         # Bytes sent before the greeting would go to the bootloader. Without a reset none comes.
         self._await("ready", BOOT_S, strict=False)
-        self._send("?\nstop\nstatus")  # the ? spoils any half-typed line
-        status = self._await("ok sketch=", REPLY_S, strict=False)
-        if status is None:
+        for _ in range(3):  # that greeting may be from before the reset, which eats the question
+            self._send("?\nstop\nstatus")  # the ? spoils any half-typed line
+            status = self._await(("ok sketch=", "ready"), REPLY_S, strict=False)
+            if status != "ready":
+                break
+        if status is None or status == "ready":
             raise BoardError(
                 f"{self.port}: no fob sketch answers; upload one with `fobprint firmware flash`"
             )
@@ -116,7 +119,9 @@ class Board:
         except OSError as error:
             raise BoardError(f"{self.port}: lost the board ({error})") from error
 
-    def _await(self, start: str, wait_s: float, strict: bool = True) -> str | None:
+    def _await(
+        self, start: str | tuple[str, ...], wait_s: float, strict: bool = True
+    ) -> str | None:
         """The next line that starts as wanted. If `strict`, a refusal or a reset is an error."""
         deadline = time.monotonic() + wait_s
         while (line := self._read_line(deadline)) is not None:

@@ -56,6 +56,17 @@ def test_a_board_that_does_not_reset_is_taken_over_in_mid_run(need, monkeypatch)
             board.press()
 
 
+def test_a_reset_that_comes_after_the_greeting_is_waited_out(uno, monkeypatch):
+    def lose_the_first_line(board, line):
+        monkeypatch.undo()
+        os.close(os.open(uno.port, os.O_NOCTTY))
+
+    monkeypatch.setattr(Board, "_send", lose_the_first_line)
+    with Board(uno.port) as board:
+        assert board.status["sketch"] == "ook"
+    assert uno.trace().lines.count("ready") >= 2
+
+
 def test_leaving_calls_off_a_press_that_waits(need):
     with Uno(need, "ook").plugged() as uno:
         with Board(uno.port, ["interval_ms=3600000"]) as board:

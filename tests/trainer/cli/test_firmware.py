@@ -67,6 +67,7 @@ def test_flash_takes_a_blank_board_to_a_press(need, board, sketch, capsys, monke
     """The real avrdude talks to the real bootloader, whose wait the rig draws out."""
     need("avrdude")
     monkeypatch.setattr(board_module, "BOOT_S", 60)
+    monkeypatch.setattr(board_module, "REPLY_S", 60)
     with Uno(need, bootloader(need, board)).plugged() as uno:
         status = main(["firmware", "flash", sketch, "--board", board, "--port", uno.port])
         assert (status, *capsys.readouterr()) == (0, f"{uno.port} runs the {sketch} sketch\n", "")
