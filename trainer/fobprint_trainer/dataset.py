@@ -129,7 +129,10 @@ def _takes(
 
 
 def split(
-    items: Sequence[_T], origin: Callable[[_T], tuple[str | None, str]], seed: int
+    items: Sequence[_T],
+    origin: Callable[[_T], tuple[str | None, str]],
+    seed: int,
+    share: float = HELD_OUT,
 ) -> tuple[list[_T], list[_T]]:
     """One transmitter's items to learn from, and those held out: whole sessions, else whole files.
 
@@ -142,8 +145,8 @@ def split(
         held, left = set[str | None](), len(items)
         for place in np.random.default_rng(seed).permutation(len(order)):
             after = left - sizes[order[place]]
-            enough = after >= max(FEWEST_PRESSES, len(items) * (1 - 1.5 * HELD_OUT))
-            if enough and left > len(items) * (1 - HELD_OUT):
+            enough = after >= max(FEWEST_PRESSES, len(items) * (1 - 1.5 * share))
+            if enough and left > len(items) * (1 - share):
                 held, left = held | {order[place]}, after
         if held:
             pairs = list(zip(items, keys, strict=True))
