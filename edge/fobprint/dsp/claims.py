@@ -13,6 +13,7 @@ from fobprint.records import CHANNEL_RATE_HZ, SILENCE_S, Floats, Press
 LONGEST_PAUSE_S = 0.022  # within a press
 FAINT_DELAY_S = 0.08  # how long a faint signal can take to raise a hit
 NEWCOMER = 30.0  # this many times stronger, a signal in a claimed band is a press of its own
+FASTEST_WANDER_HZ_PER_S = 500e3  # of a SAW oscillator that a hand is closing on
 KEPT_S = 0.3
 
 
@@ -33,7 +34,10 @@ class Claim:
     def takes(self, hit: Hit, rate_hz: float) -> bool:
         """Whether it explains `hit`. If so it lives on, and follows a lone carrier that wanders."""
         away_hz = wrap(hit.offset_hz - self.offset_hz, rate_hz)
-        if abs(away_hz) > self.reach_hz:  # keying spreads power that falls as 1 / distance squared
+        wanders = bool(self.press and self.press.modulation == "ook") and hit.power > self.power / 4
+        pause_s = min(max(hit.first_s - self.last_s, 0), LONGEST_PAUSE_S)
+        if abs(away_hz) > self.reach_hz + wanders * pause_s * FASTEST_WANDER_HZ_PER_S:
+            # keying spreads power that falls as 1 / distance squared
             skirt = self.power * (self.reach_hz / away_hz) ** 2 / 4
             return hit.power < skirt and self.first_s < hit.last_s < self.last_s + 0.01
         if hit.first_s > self.last_s + SILENCE_S + (FAINT_DELAY_S if hit.faint else 0):
@@ -43,8 +47,7 @@ class Claim:
         if hit.power > self.power / 60:  # an oscillator's leak must not keep the claim alive
             self.last_s = max(self.last_s, hit.last_s)
             self.power = max(hit.power, 0.98 * self.power)
-            if self.press and self.press.modulation == "ook" and hit.power > self.power / 4:
-                self.offset_hz += away_hz / 2
+            self.offset_hz += wanders * away_hz * 0.7
         return True
 
     def is_continued_by(self, other: "Claim", rate_hz: float) -> bool:

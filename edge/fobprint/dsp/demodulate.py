@@ -17,12 +17,12 @@ import numpy as np
 from fobprint.dsp.channelize import Spectrum
 from fobprint.dsp.pulses import (
     Runs,
+    bridged,
     covered,
     keyed,
     on_level,
     run_sums,
     shortest,
-    stretches,
     with_tones,
 )
 from fobprint.dsp.tones import Scene
@@ -61,8 +61,8 @@ def demodulate(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Keyin
     view = _best_view(spectrum, scene, tones_hz[:1])
     if view is None:
         return None
-    shifts_hz = _narrow_shift(view)
-    if shifts_hz and (fsk := _as_fsk(spectrum, scene, [tones_hz[0] + hz for hz in shifts_hz])):
+    pair_hz = _narrow_shift(spectrum, view, tones_hz[0])
+    if pair_hz and (fsk := _as_fsk(spectrum, scene, pair_hz)):
         return fsk
     return _keying(tones_hz[:1], view)
 
@@ -74,7 +74,7 @@ def _as_fsk(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Keying |
     # One oscillator hands over from tone to tone; two OOK transmitters leave gaps.
     pauses = view.runs[1:, 0] - view.runs[:-1, 1]
     handovers = (pauses < shortest(view.runs) / 2) & (view.runs[1:, 2] != view.runs[:-1, 2])
-    return _keying(tones_hz, view) if handovers.mean() > 0.5 else None
+    return _keying(tones_hz, view) if handovers.mean() > 0.62 else None
 
 
 def _keying(tones_hz: list[float], view: _View) -> Keying:
@@ -99,7 +99,7 @@ def _best_view(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> _View
 def _views(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Iterator[_View]:
     widest_hz = max(scene.widest_sigma_hz(tones_hz), 3e3)
     if len(tones_hz) == 2:
-        widest_hz = min(widest_hz, max(0.6 * (tones_hz[1] - tones_hz[0]), 2e3))
+        widest_hz = min(widest_hz, max(0.6 * (tones_hz[1] - tones_hz[0]), 4.2e3))
     wide = [step for sigma_hz, step in FILTERS if sigma_hz >= widest_hz][-1:]
     filters = [(widest_hz, step) for step in wide] + [f for f in FILTERS if f[0] < widest_hz]
     sharpest: tuple[list[Floats], int] | None = None
@@ -135,28 +135,28 @@ def _explained(envelopes: list[Floats], runs: Runs, scale: int) -> float:
     return total
 
 
-def _narrow_shift(view: _View) -> tuple[float, float] | None:
-    """The two tones of an FSK whose shift is too small to show in the spectrogram."""
-    rate_hz, bursts = CHANNEL_RATE_HZ / view.step, view.runs[:, :2]
+def _narrow_shift(spectrum: Spectrum, view: _View, tone_hz: float) -> list[float] | None:
+    """The two tones of an FSK whose shift is too small to show in the spectrogram.
+
+    Within a burst, the correlation at lag t has size cos(2 pi deviation t), and turns at the
+    carrier. Noise adds nothing to it, so this works far under the level that a discriminator needs.
+    """
+    rate_hz, bursts = CHANNEL_RATE_HZ / 4, bridged(view.runs * view.step // 4, 4)
     long = bursts[bursts[:, 1] - bursts[:, 0] > 1.5e-3 * rate_hz]
     if 2 * np.diff(long).sum() <= np.diff(bursts).sum():
         return None
-    iq = view.bands[0]
-    inside = covered(long, len(iq) - 1, trim=round(1e-4 * rate_hz))
-    steps = (iq[1:] * iq[:-1].conj())[inside]
-    for pool in (1, 3, 8):
-        pooled = steps[: len(steps) // pool * pool].reshape(-1, pool) @ np.ones(pool, np.complex64)
-        if len(pooled) < 16:
-            break
-        hz = np.angle(pooled) * (rate_hz / (2 * np.pi))
-        low, high = np.sort(hz)[[len(hz) // 6, -1 - len(hz) // 6]].tolist()
-        lean = (hz - (low + high) / 2) / max((high - low) / 2, LEAST_DEVIATION_HZ)
-        # Noise has one hump and crosses its middle all the time; FSK stays near two values.
-        turns = len(stretches(lean > 0))
-        two_humps = np.mean(np.abs(lean) < 0.45) < 0.24
-        if two_humps and turns >= max(3 * len(long), len(steps) / rate_hz * 100):
-            return low, high
-    return None
+    iq = spectrum.band(tone_hz, 4)
+    iq *= covered(long, len(iq))
+    lags = np.arange(1, round(rate_hz / 6 / LEAST_DEVIATION_HZ) + 1)
+    products = np.array([np.vdot(iq[:-lag], iq[lag:]) for lag in lags])
+    halved = np.flatnonzero(np.abs(products) < abs(products[0]) / 2)
+    if not len(halved):
+        return None
+    middle = halved[0] // 2
+    turns = np.unwrap(np.angle(products[: middle + 1]))[-1] / (2 * np.pi * lags[middle])
+    centre_hz = spectrum.nearest_hz(tone_hz) + float(turns) * rate_hz
+    deviation_hz = rate_hz / 6 / (lags[halved[0]] - 0.5)
+    return [centre_hz - deviation_hz, centre_hz + deviation_hz]
 
 
 def _contrast(view: _View) -> float:

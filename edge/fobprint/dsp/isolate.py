@@ -78,6 +78,8 @@ def isolate(ticks: Ticks, channel: Channel, clue: Suspicion, final: bool) -> Fou
     crowded = scene.is_crowded(tones_hz, *(runs[[0, -1], [0, 1]] / CHANNEL_RATE_HZ))
     cut = _Cut(iq, runs, centre_hz, tones_hz, scene.noise_per_hz)
     press = cut.press(ticks, zero_s, clue.floor_per_hz, "collision" if crowded or beside else None)
+    if not (beside or clue.taken_hz) and abs(cut.shift_hz) > 6e3 + (clue.high_hz - clue.low_hz):
+        return "echo"  # the tone within these runs is not the one that was listened to
     if refusal := _refusal(press, contrast):
         return refusal
     width_hz = 2 * press.deviation_hz + 1.6 * CHANNEL_RATE_HZ / shortest(runs)
@@ -139,7 +141,9 @@ def _one_transmitter(
         if tight:
             groups.append((middle(hz[part]), part))
     free = [g for g in groups if all(abs(g[0] - hz) > OTHER_TRANSMITTER_HZ for hz in taken_hz)]
-    if len(groups) < 2 or not free:
+    # One carrier that wanders leaves gaps too, but none much wider than its own spread.
+    spread_hz = max((float(np.ptp(np.sort(hz[part])[1:-1])) for _, part in groups), default=0.0)
+    if len(groups) < 2 or not free or np.ptp([hz for hz, _ in groups]) < 2 * spread_hz:
         return runs[:0] if taken_hz and not free else runs, None
     beside = [(hz, runs[part[0], 0] / CHANNEL_RATE_HZ) for hz, part in free[1:]]
     return runs[free[0][1]], beside[0] if beside else None
@@ -161,7 +165,8 @@ class _Cut:
         cycles = [tone_cycles(iq, runs[runs[:, 2] == tone]) for tone in range(len(tones_hz))]
         shift = sum(cycles) / len(cycles)
         self._iq = iq * turn(np.arange(len(iq)) * -shift)
-        self._offset_hz = centre_hz + shift * CHANNEL_RATE_HZ
+        self.shift_hz = shift * CHANNEL_RATE_HZ
+        self._offset_hz = centre_hz + self.shift_hz
         self._deviation_hz = (cycles[-1] - cycles[0]) / 2 * CHANNEL_RATE_HZ
         self._fsk, self._per_hz = len(tones_hz) == 2, per_hz
         self._pulse = shortest(runs)

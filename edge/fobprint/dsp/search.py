@@ -140,7 +140,9 @@ class Search:
         strong = (hit for hit in trail if hit.power >= power / 4)
         band_hz = [seed_hz + wrap(hit.offset_hz - seed_hz, self.ticks.rate_hz) for hit in strong]
         floor_per_hz = self.survey.quietest_per_hz(seed_hz)
-        return Suspicion(min(band_hz), max(band_hz), watch.from_s, floor_per_hz, watch.taken_hz)
+        doubt_hz = max(0.6 * self.survey.bin_hz - 3e3, 0)  # beyond what `isolate` allows anyway
+        low_hz, high_hz = min(band_hz) - doubt_hz, max(band_hz) + doubt_hz
+        return Suspicion(low_hz, high_hz, watch.from_s, floor_per_hz, watch.taken_hz)
 
     def _examine(self, watch: _Watch, final: bool) -> list[Press]:
         seed, trail = watch.seed, self._trail(watch.seed)
@@ -182,5 +184,8 @@ class Search:
             other = self._watch(Hit(*found.beside, self.ticks.now_s, claim.power, faint=False))
             other.taken_hz = [*watch.taken_hz, claim.offset_hz]
         later = [hit for hit in trail if hit.first_s > claim.last_s and hit is not watch.seed]
+        if press.modulation == "ook" and not found.beside and not watch.taken_hz:
+            own = [h for h in trail if h.first_s <= claim.last_s and h.power > claim.power / 4]
+            claim.offset_hz = own[-1].offset_hz if own else claim.offset_hz  # where it has got to
         self._hits = self.claims.add(claim, self._hits + later, self.ticks.now_s)
         return [] if known else [press]

@@ -20,8 +20,10 @@ from fobprint.dsp.ticks import Samples, Ticks
 from fobprint.records import Complexes, Floats
 
 LOOKED_AT_HZ = 2.5e6  # samples a second that get an FFT; a faster stream is sampled in time
-THRESHOLD = 17.0  # nats: noise alone raises a hit every few minutes at 20 Msps
+THRESHOLD = 17.0  # nats: noise alone raises a hit every few minutes
 LOUD = 12.0  # a bin this far over the floor stands out in a single look
+FLASH = 18.0  # where looks are sparse, a single one this far over the floor is a hit
+FEWEST_LOOKS = 16  # in a tick; with 12, one 3.4 ms burst in a hundred slips through
 MOST_HITS = 16  # in one tick
 CACHED_SAMPLES = 1 << 16
 
@@ -46,16 +48,19 @@ class _Batch(NamedTuple):
 class Survey:
     def __init__(self, ticks: Ticks) -> None:
         self._ticks = ticks
-        stride = 2 ** max(0, round(math.log2(ticks.rate_hz / LOOKED_AT_HZ)))
         # Sparse looks are shorter and so more frequent, or a 3 ms burst could slip between them.
-        bins = 2 ** math.ceil(math.log2(ticks.rate_hz * (190e-6 if stride < 4 else 95e-6)))
-        looks = ticks.size // (bins * stride)
-        self._most_together = max(1, CACHED_SAMPLES // (looks * bins))
+        look_s = 190e-6 if ticks.rate_hz <= 1.5 * LOOKED_AT_HZ else 95e-6
+        bins = 2 ** math.ceil(math.log2(ticks.rate_hz * look_s))
+        # In fours, which the FFT takes together: a look's result cannot depend on its batch.
+        looks = min(ticks.size // bins, 4 * math.ceil(LOOKED_AT_HZ * ticks.tick_s / bins / 4))
+        looks = max(looks, FEWEST_LOOKS)
         self.bin_hz = ticks.rate_hz / bins
+        self._most_together = max(1, CACHED_SAMPLES // (looks * bins))
         # Uneven spacing keeps a pulse train from hiding in step with the looks.
-        wobble = (np.arange(looks) ** 2 * 0.618 % 1) * bins * (stride - 1) / 2
-        self._starts = np.arange(looks) * bins * stride + wobble.astype(int)
-        self._look_s = (self._starts + bins / 2) / ticks.rate_hz
+        hop = ticks.size // looks
+        wobble = (np.arange(looks) ** 2 * 0.618 % 1) * (hop - bins)
+        self._starts = np.arange(looks) * hop + wobble.astype(int)
+        self._flash = FLASH if hop > bins else math.inf
         self._spans = [slice(start, start + bins) for start in self._starts]
         hann = np.sin(np.pi * np.arange(bins) / bins) ** 2 / math.sqrt(3 / 8)  # keeps noise power
         self._window = (hann / ticks.format.full_scale).repeat(2).astype(np.float32)
@@ -72,9 +77,8 @@ class Survey:
 
     def prime(self, first_ticks: list[Samples]) -> None:
         """Learn DC, and then the passband without it, before anything is judged."""
-        whole = [tick for tick in first_ticks if len(tick) == self._ticks.size]
-        for _ in range(2 if whole else 0):
-            batch = self._look_at(whole)
+        for _ in range(2 if first_ticks else 0):
+            batch = self._look_at(first_ticks)
             self.floor.note(batch.powers, batch.means)
             self.floor.settle()
 
@@ -84,19 +88,27 @@ class Survey:
             # Ticks are transformed together, but never past the point where the floor changes.
             count = min(self.floor.ticks_left, self._most_together)
             some, ticks = ticks[:count], ticks[count:]
-            batch = self._look_at([self._ticks.padded(tick) for tick in some])
+            batch = self._look_at(some)
             floors = self.floor.under(batch.powers)
-            steps = self._steps(batch.powers / floors)
+            ratios = batch.powers / floors
+            steps, flashes = self._steps(ratios), self._flashes(batch, ratios, floors)
             for row, tick in enumerate(some):
                 start_s = self._ticks.now_s
                 self._ticks.keep(tick)
                 sums = np.maximum(self._sums + steps[row], 0)
-                if sums.max() >= THRESHOLD:
+                if flashes[row] or sums.max() >= THRESHOLD:
                     yield self._sift(batch.looks[row], batch.squares[row], floors[row], start_s)
                 else:
                     self._sums = sums
                     yield []
             self.floor.note(batch.powers, batch.means)
+
+    def _flashes(self, batch: _Batch, ratios: Floats, floors: Floats) -> list[bool]:
+        """Whether each tick's highest bin owes that to one look: all that a burst may get."""
+        rows, bins = np.arange(len(ratios)), ratios.argmax(axis=1)
+        looks = batch.squares[rows, :, 2 * bins] + batch.squares[rows, :, 2 * bins + 1]
+        flashes: list[bool] = (looks.max(axis=1) > self._flash * floors[rows, bins]).tolist()
+        return flashes
 
     def _sift(self, looks: Samples, squares: Floats, floor: Floats, start_s: float) -> list[Hit]:
         ratios = squares[:, 0::2] + squares[:, 1::2]
@@ -104,6 +116,8 @@ class Survey:
         self._hide_echoes(ratios, looks)
         ratio = self._average @ ratios
         self._sums = np.maximum(self._sums + self._steps(ratio), 0)
+        if ratios[:, top := ratio.argmax()].max() > self._flash:
+            self._sums[top] = max(self._sums[top], THRESHOLD)
         peaks = self._peaks(ratio)
         return [self._hit(ratios, ratio, bin_, float(floor[bin_]), start_s) for bin_ in peaks]
 
@@ -118,7 +132,10 @@ class Survey:
 
     def _look_at(self, ticks: list[Samples]) -> _Batch:
         bins, shape = len(self._sums), (len(ticks), len(self._starts), -1)
-        if len(self._starts) * bins < self._ticks.size:
+        if len(ticks[0]) < self._ticks.size:  # the last of a stream: its looks crowd together
+            starts = self._starts * max(len(ticks[0]) - bins, 0) // self._ticks.size
+            ticks = [self._ticks.padded(ticks[0])[start : start + bins] for start in starts]
+        elif len(self._starts) * bins < self._ticks.size:
             ticks = [tick[span] for tick in ticks for span in self._spans]
         looks = np.concatenate(ticks).reshape(shape)
         windowed = looks.astype(np.float32)
@@ -173,7 +190,8 @@ class Survey:
         position = bin_ + 2 * (right - left) / (left + 2 * mid + right + 1e-9)  # exact for Hann
         column = ratios[:, bin_]
         height = float(column.max())
-        times = start_s + self._look_s[column >= min(height, max(LOUD, height / 16))]
+        middles = self._starts[column >= min(height, max(LOUD, height / 16))] + bins / 2
+        times = start_s + middles * ((self._ticks.now_s - start_s) / self._ticks.size)
         offset_hz = ((position + bins / 2) % bins - bins / 2) * self.bin_hz
         faint = height < 4 * LOUD
         return Hit(offset_hz, float(times[0]), float(times[-1]), height * floor, faint)

@@ -104,13 +104,17 @@ class Scene:
         return False
 
     def share_under(self, runs: Runs, power: float) -> float:
-        """The share of the runs' time during which something far stronger came on."""
+        """The share of the runs' time that belongs to something else: to a far stronger signal,
+        or to a pulse of like strength that each run leads into, as a turn-on chirp does."""
         total = self.power.sum(axis=1) / 1.5
         quiet = float(np.partition(total, len(total) // 20)[len(total) // 20])
-        strong = total > 5 * power + 2 * quiet
-        middles = (runs[:, :2].mean(axis=1) / (self.frame_s * CHANNEL_RATE_HZ)).astype(int)
+        frames = runs[:, :2] / (self.frame_s * CHANNEL_RATE_HZ)
+        places = np.stack([frames[:, 0] - 0.9, frames.mean(axis=1), frames[:, 1] + 0.7])
+        before, during, after = total.take(places.astype(int), mode="clip") - 2 * quiet
+        alone = np.append(frames[1:, 0] - frames[:-1, 1] > 1.7, False)
+        borrowed = (during > 5 * power) | (alone & (after > power / 3) & (before < after / 2))
         lengths = runs[:, 1] - runs[:, 0]
-        return float(lengths @ strong.take(middles, mode="clip") / lengths.sum())
+        return float(lengths @ borrowed / lengths.sum())
 
     def _others(self, tones_hz: list[float]) -> tuple[Floats, Floats, Flags]:
         """Power away from the tones in the frames where they are off, and its distance."""
