@@ -23,15 +23,19 @@ from rigs.command import Running
 from rigs.hackrf import HackRF
 from rigs.nodes import Nodes
 
-# The real command, but for noting when the block behind each verdict arrived.
+# The real command, but for noting when the block behind each verdict arrived and was judged.
 TIMED = """
-import sys
+import os, sys, time
+os.environ['OPENBLAS_NUM_THREADS'] = '1'
 from fobprint.cli.main import main
 from fobprint.service.loop import Service
-arrivals, deliver = [], Service._deliver
-Service._deliver = lambda self, heard: (arrivals.append(heard.arrived_s), deliver(self, heard))
+notes, deliver = [], Service._deliver
+def noting(self, heard):
+    notes.append([heard.arrived_s, time.monotonic()])
+    deliver(self, heard)
+Service._deliver = noting
 main(sys.argv[2:])
-open(sys.argv[1], "w").write(repr(arrivals))
+open(sys.argv[1], "w").write(repr(notes))
 """
 
 
@@ -65,9 +69,12 @@ def service(start, keys, broker, *options, **popen):
 
 
 def radio_with(keys, period_s):
-    """One press of 130 ms in each period. The loop's length lets it drift across the blocks."""
-    radio, press = HackRF(keys.folder), keys.press("blue", hold_s=0.13)
-    radio.loop(np.concatenate([press, keys.noise(period_s - len(press) / keys.rate_hz)]))
+    """A press of 130 ms in each period, every third one a clone's. They drift across the blocks."""
+    radio, parts = HackRF(keys.folder), []
+    for name in ("blue", "red", "clone"):
+        press = keys.press(name, hold_s=0.13)
+        parts += [press, keys.noise(period_s - len(press) / keys.rate_hz)]
+    radio.loop(np.concatenate(parts))
     return radio
 
 
@@ -89,14 +96,17 @@ def latency(keys, broker, presses=400):
     with broker.listen("fobprint/+/verdict") as heard:
         with service(["-c", TIMED, notes], keys, broker, env=radio.env):
             until(lambda: time.sleep(1) or len(heard.messages) >= presses, presses)
-        arrivals_s = json.loads(notes.read_text())
-        times_ms = [
-            1000 * (message.arrived_s - arrivals_s[verdict["seq"] - 1])
-            for message, verdict in zip(heard.messages, heard.json(), strict=False)
-        ]
-    p50, p99 = np.percentile(times_ms, [50, 99])
-    print(f"block to subscriber, {len(times_ms)} presses: median {p50:.1f} ms,")
-    print(f"  99th percentile {p99:.1f} ms (target 10), worst {max(times_ms):.1f} ms")
+        noted = json.loads(notes.read_text())
+    rows = zip(heard.messages, heard.json(), strict=True)
+    times_ms = 1000 * np.array([[*noted[v["seq"] - 1], message.arrived_s] for message, v in rows])
+    print(f"{len(times_ms)} of {len(noted)} verdicts came live; median and 99th percentile:")
+    for name, first, last in (
+        ("block to subscriber (target 10 ms)", 0, 2),
+        ("  queue and pipeline", 0, 1),
+        ("  stamp, link and broker", 1, 2),
+    ):
+        p50, p99 = np.percentile(times_ms[:, last] - times_ms[:, first], [50, 99])
+        print(f"  {name}: {p50:.1f} and {p99:.1f} ms")
 
 
 def memory(keys, broker, presses=100_000):

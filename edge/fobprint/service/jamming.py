@@ -1,7 +1,8 @@
 """Whether the fobs' channels are drowned. Now and then a block in, a fault or None out.
 
     quiet = the lowest that the band's median has been, let rise slowly
-    jammed = a channel has stood MARGIN_DB over quiet for HOLD_S without a break
+    jammed = a channel has stood MARGIN_DB over quiet for HOLD_S without a break,
+             until it has been clear for as long
 
 The median ignores a narrow jammer, and its memory outlasts a wide one.
 """
@@ -27,7 +28,7 @@ class Jamming:
         self.fault: str | None = None
         self._quiet_dbfs = _QUIET_RANGE_DBFS[1]
         self._looked_s = 0.0
-        self._clear_s = 0.0
+        self._clear_s = self._loud_s = 0.0
 
     def look(self, block: Block, carriers_hz: list[float]) -> None:
         now_s = block.index / block.sample_rate_hz
@@ -45,9 +46,13 @@ class Jamming:
         channels = [power[np.abs(bins_hz - hz) < CHANNEL_HZ / 2] for hz in carriers_hz]
         rise_db = max((_db(c.mean()) - self._quiet_dbfs for c in channels if c.size), default=0)
         if rise_db < MARGIN_DB:
-            self._clear_s, self.fault = now_s, None
-        elif now_s - self._clear_s > HOLD_S:
+            self._clear_s = now_s
+        else:
+            self._loud_s = now_s
+        if now_s - self._clear_s > HOLD_S and not self.fault:
             self.fault = f"a fob's channel is {rise_db:.0f} dB over the usual noise without a break"
+        elif now_s - self._loud_s > HOLD_S:
+            self.fault = None
 
 
 def _db(power: float | np.floating) -> float:

@@ -33,6 +33,7 @@ from fobprint.sinks.stamp import Stamper
 from fobprint.sources.base import NO_OVERRIDES, Overrides
 
 TICK_S = 0.25
+_YIELD_S = 0.005  # after a verdict, the link has the interpreter to itself for this long
 PATIENCE_S = 6.0  # for a broker that takes nothing, at the end of a recording
 
 log = logging.getLogger("fobprint")
@@ -139,6 +140,7 @@ class Service:
     def _tick(self) -> None:
         with contextlib.suppress(queue.Empty):
             self._news.get(timeout=TICK_S)
+            time.sleep(_YIELD_S)
         if self._link and not self._link.thread.is_alive():
             raise BrokerError("the thread that talks to the broker has crashed")
         self._tend()

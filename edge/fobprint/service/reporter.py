@@ -125,7 +125,7 @@ class Reporter:
 
     def _log_changes(self, faults: dict[str, str]) -> None:
         for code, text in faults.items():
-            if code not in self._logged or (code != "jamming" and text != self._logged[code]):
+            if text != self._logged.get(code):
                 log.warning("%s: %s", code, text)
         for code in self._logged.keys() - faults.keys():
             log.info("%s: well again", code)
