@@ -130,7 +130,7 @@ def _profiles(arrays: Arrays, transmitters: int) -> Profiles:
         "mean": ("<f8", (rows, size)),
         "within": ("<f8", (rows, size, size)),
         "between": ("<f8", (rows, size, size)),
-        "cue_ranges": ("<f8", (rows, 3)),
+        "cue_ranges": ("<f8", (rows, 4)),
     }
     if not rows or {name: (a.dtype.str, a.shape) for name, a in arrays.items()} != wanted:
         raise ModelError("its profiles are missing or of the wrong shape")

@@ -8,6 +8,7 @@ from fobprint.records import Floats
 
 LEAST_RISE_DB = 1.4
 RISE_MARGIN_DB = 0.9
+USUAL_DB = 1.0
 FAINTEST_DBC = -48.0  # a fob's own tails and a receiver's own products reach this
 LEAK_MARGIN_DB = 9.0
 NOISE_AS_LEAK_DB = -14.8  # what noise alone shows in the carrier's bin
@@ -15,11 +16,13 @@ NOISE_AS_LEAK_DB = -14.8  # what noise alone shows in the carrier's bin
 
 def cue_margins(vector: Vector, own_ranges: Floats) -> dict[str, float]:
     (rise_db, noise_dbc, leak_dbc, jitter_us), errors = vector.part(CUES)
-    own_rise_db, own_leak_dbc, own_jitter_us = own_ranges
+    own_rise_db, own_noise_dbfs, own_leak_dbc, own_jitter_us = own_ranges
     margins = {}
     if errors[0] < UNKNOWN:
         limit_db = max(own_rise_db + RISE_MARGIN_DB, LEAST_RISE_DB, 3 * errors[0])
-        margins["gap_noise"] = max(limit_db - rise_db, FAINTEST_DBC - noise_dbc)
+        # Gain control can make the floor dip; the gaps are then just as loud as they always are.
+        unusual_db = abs(noise_dbc + vector.level_dbfs - own_noise_dbfs) - USUAL_DB
+        margins["gap_noise"] = max(limit_db - rise_db, FAINTEST_DBC - noise_dbc, -unusual_db)
     if errors[2] < UNKNOWN:
         limit_dbc = max(own_leak_dbc, noise_dbc + NOISE_AS_LEAK_DB, FAINTEST_DBC) + LEAK_MARGIN_DB
         margins["gap_leak"] = limit_dbc - leak_dbc

@@ -40,7 +40,7 @@ class Profiles:
     mean: Floats  # (rows, traits)
     within: Floats  # (rows, traits, traits), with no terms across kinds of evidence
     between: Floats
-    cue_ranges: Floats  # (rows, 3): its own gap rise in dB, leak in dBc and jitter in us
+    cue_ranges: Floats  # (rows, 4): its own gap rise, gap noise in dBFS, leak and jitter
 
     def __len__(self) -> int:
         return len(self.owner)

@@ -107,7 +107,7 @@ def build_profiles(presses: Sequence[Enrolled], names: Sequence[str]) -> Profile
         mean=np.reshape([s.mean for s in summaries], (-1, size)),
         within=within,
         between=between,
-        cue_ranges=np.reshape([s.cue_ranges for s in summaries], (-1, 3)),
+        cue_ranges=np.reshape([s.cue_ranges for s in summaries], (-1, 4)),
     )
 
 

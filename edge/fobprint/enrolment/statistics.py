@@ -53,7 +53,7 @@ class Summary(NamedTuple):
     variance: Floats  # beyond measurement noise
     doubt: Floats  # the standard error of `variance`
     products: Floats  # of standardised residuals, summed: correlations
-    count: int
+    presses: int
     sittings: int
     carrier_hz: float
     carrier_variance: float
@@ -61,7 +61,7 @@ class Summary(NamedTuple):
 
     @property
     def freedom(self) -> int:
-        return min(self.count - 1, 2 * self.sittings + 1)
+        return min(self.presses - 1, 2 * self.sittings + 1)
 
 
 def summarise(vectors: Sequence[Vector], sittings: int) -> Summary:
@@ -87,7 +87,7 @@ def summarise(vectors: Sequence[Vector], sittings: int) -> Summary:
         variance=variance * inflation,
         doubt=np.sqrt(2 / (total**-2).sum(axis=0)),
         products=residuals.T @ residuals / np.outer(shares, shares).clip(0.4),
-        count=count,
+        presses=count,
         sittings=sittings,
         carrier_hz=float(carriers_hz.mean()),
         carrier_variance=float(carriers_hz.var()) * count / max(count - 1, 1) * inflation,
@@ -105,6 +105,7 @@ def _cue_ranges(vectors: Sequence[Vector]) -> Floats:
     return np.array(
         [
             np.sort(np.where(seen, rise_db - errors[0], 0))[top],
+            np.median(noise_dbc + [vector.level_dbfs for vector in vectors]),
             np.sort(np.where(seen & leaks, leak_dbc, leak_dbc[seen].min(initial=0)))[top],
             np.sort(own_jitter_us)[top],
         ]
@@ -149,7 +150,7 @@ def carrier_spreads_hz(own: Summary) -> tuple[float, float]:
 
 
 def _correlation(units: Sequence[Summary]) -> Floats:
-    freedom = sum(unit.count - 1 for unit in units)
+    freedom = sum(unit.presses - 1 for unit in units)
     seen = np.clip(sum(unit.products for unit in units), -freedom, freedom)
     blend = (seen + 15 * _USUAL_CORRELATION) / (freedom + 15) * _SAME_KIND
     np.fill_diagonal(blend, 1)

@@ -90,6 +90,7 @@ class Runs(NamedTuple):
     own_cycles: Floats  # this run's alone; noisy
     weight: Floats  # of `own_cycles`, for unit noise
     cycles: Floats  # the mean over all runs of the same tone
+    bend: Floats  # how far its phase is from a straight line, as noise power per sample
 
     def pick(self, which: Flags | Ints) -> "Runs":
         return Runs._make(np.asarray(field)[which] for field in self)
@@ -109,4 +110,6 @@ def settle(tones: Tones, tone: Ints, start: Floats, end: Floats, pulse: float) -
     own = np.angle(thirds[:, 2] * thirds[:, 0].conj()) / (2 * np.pi * span * 2 / 3)
     weight = (2 * np.pi * span * 2 / 3) ** 2 * span / 3
     mean = np.bincount(tone, own * weight, 2) / np.bincount(tone, weight, 2).clip(1e-9)
-    return Runs(tone, start, end, first + span / 2, thirds.mean(axis=1), own, weight, mean[tone])
+    bend = np.angle(thirds[:, 1] ** 2 * (thirds[:, 0] * thirds[:, 2]).conj()) ** 2 * span / 9
+    level = thirds.mean(axis=1)
+    return Runs(tone, start, end, first + span / 2, level, own, weight, mean[tone], bend)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fobprint.dsp.fixed import Q
+from fobprint.dsp.floor import middle
+from fobprint.dsp.pulses import regularity
 from fobprint.features.drift import drift
 from fobprint.features.edges import time_edges
 from fobprint.features.gaps import gap_powers
@@ -24,6 +26,7 @@ TRAITS = Q(32, 16)
 UNKNOWN = 30000.0  # the error of a trait that this press does not have
 REFERENCE_PERIOD_US = 1000.0
 REFERENCE_DEVIATION_HZ = 20e3
+CHI_SQUARE_MEDIAN = 0.455
 CLIPPED_WIDTH_US = 1.0
 CLEAR_OF_DC_HZ = 12e3  # nearer than this, the receiver's own leak would pass for the sender's
 
@@ -84,6 +87,9 @@ def measure(press: Press, handoff: Handoff = unrounded) -> Measured:
     noise = max(press.noise, gap_noise if chunks > 40 else 0, 1e-6)
     timing = time_edges(press, tones, noise, handoff)
     grid = timing.grid
+    # A receiver with gain control is quieter during a pulse than before the press.
+    if len(timing.runs.bend) >= 12:
+        noise = min(noise, max(1.3 * middle(timing.runs.bend) / CHI_SQUARE_MEDIAN, 1e-6))
     moves, move_errors = drift(tones, timing, noise)
     template = Template(tones, timing, noise)
     deviation_hz = max(press.deviation_hz + moves[0], 1.0)
@@ -94,7 +100,7 @@ def measure(press: Press, handoff: Handoff = unrounded) -> Measured:
         *zip(moves[1:], move_errors[1:], strict=True),
         *_shapes(template.rise(), template.shift(), template.fall()),
         *_gaps(press, gap_noise, leak, chunks),
-        (grid.scatter / US, timing.edge_noise / US),
+        (middle(np.abs(grid.residuals)) / CHI_SQUARE_MEDIAN**0.5 / US, timing.edge_noise / US),
     ]
     values, errors = np.array(pairs).T
     if press.modulation == "ook":
@@ -107,6 +113,7 @@ def measure(press: Press, handoff: Handoff = unrounded) -> Measured:
     if abs(press.carrier_hz - press.center_hz) < CLEAR_OF_DC_HZ:
         errors[NAMES.index("leak_dbc")] = UNKNOWN
     garbled = not grid.scatter < max(3 * timing.edge_noise, 0.06 * timing.pulse) or grid.share < 0.7
+    garbled |= len(press.runs) >= 16 and regularity(np.diff(press.runs[:, :2])[:, 0]) < 0.22
     if garbled:
         errors[:2] = UNKNOWN
     known = np.isfinite(values) & (errors < UNKNOWN)
