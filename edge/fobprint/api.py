@@ -1,0 +1,147 @@
+"""For notebooks and scripts: a recording's samples, presses, features and verdicts.
+
+    from fobprint import api
+
+    presses = api.presses("g001_433.92M_250k.cu8")
+    api.features(presses[0]).traits["period_us"]
+    api.verdicts("car.fobprint", "g001_433.92M_250k.cu8")[0].verdict
+
+It is the code that the commands run. Bad input raises a FobprintError.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from os import PathLike, fspath
+from typing import NamedTuple
+
+import numpy as np
+
+from fobprint import bundle
+from fobprint.bundle import Model
+from fobprint.dsp.finder import find_presses
+from fobprint.dsp.fixed import SAMPLES
+from fobprint.errors import FobprintError, RecordingError
+from fobprint.features.cepstra import CepstrumRecipe, cepstra
+from fobprint.features.rfdna import RfDnaRecipe, rfdna, to_real
+from fobprint.features.traits import measure
+from fobprint.pipeline import Pipeline
+from fobprint.records import SAMPLE_FORMATS, Block, Complexes, Finding, Floats, Press
+from fobprint.sources import plausible
+from fobprint.sources.base import NO_OVERRIDES, RATE_RANGE_HZ, Overrides, spell_range, within
+from fobprint.sources.recording import BLOCK_SAMPLES, open_recording
+
+__all__ = [
+    "CepstrumRecipe",
+    "Features",
+    "Finding",
+    "FobprintError",
+    "Model",
+    "Overrides",
+    "Press",
+    "RfDnaRecipe",
+    "Samples",
+    "as_complex",
+    "features",
+    "load",
+    "presses",
+    "read",
+    "signal",
+    "verdicts",
+]
+
+File = str | PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Complex samples in memory, with full scale as 1: read from a file, or made by you."""
+
+    iq: Complexes = field(repr=False)
+    sample_rate_hz: float
+    center_hz: float
+
+    def blocks(self) -> Iterator[Block]:
+        if not within(self.sample_rate_hz, RATE_RANGE_HZ):
+            raise RecordingError(f"the sample rate must be {spell_range(RATE_RANGE_HZ)}")
+        if not np.iscomplexobj(self.iq) or np.ndim(self.iq) != 1:
+            raise RecordingError("samples must be one row of complex numbers")
+        for first in range(0, len(self.iq), BLOCK_SAMPLES):
+            part = np.ascontiguousarray(self.iq[first : first + BLOCK_SAMPLES], np.complex64)
+            plausible.check_floats(pairs := part.view(np.float32).reshape(-1, 2))
+            yield Block(pairs, first, self.sample_rate_hz, self.center_hz, "cf32")
+
+
+class Features(NamedTuple):
+    """The cepstra and RF-DNA are those of the template, as a model reads them."""
+
+    traits: dict[str, float | None]  # as `inspect --json` prints them
+    template: Complexes  # two mean edges end to end, 2 us a sample
+    cepstra: Floats  # (frames, coefficients)
+    rfdna: Floats  # (statistic, signal, region)
+
+
+def read(path: File, overrides: Overrides = NO_OVERRIDES) -> Samples:
+    """A whole recording, at 8 bytes a sample. `presses` and `verdicts` read a file in pieces."""
+    with open_recording(fspath(path), overrides) as recording:
+        parts: list[Complexes] = []
+        for block in recording.blocks():
+            if block.gap and parts:
+                raise RecordingError(
+                    f"{path}: has a gap or a retuning, which one row of samples would hide: "
+                    "give its name to presses or verdicts"
+                )
+            parts.append(as_complex(block))
+    return Samples(np.concatenate(parts), recording.radio.sample_rate_hz, recording.radio.center_hz)
+
+
+def as_complex(block: Block) -> Complexes:
+    _, zero, full_scale = SAMPLE_FORMATS[block.sample_format]
+    pairs = (block.iq.astype(np.float32) - np.float32(zero)) / np.float32(full_scale)
+    return pairs.view(np.complex64)[:, 0]
+
+
+def presses(source: File | Samples, overrides: Overrides = NO_OVERRIDES) -> list[Press]:
+    return list(find_presses(_blocks(source, overrides)))
+
+
+def signal(press: Press) -> Complexes:
+    """At 250 ksps, with the carrier at 0 Hz and the on-level at 1. It starts at `press.lead`."""
+    return SAMPLES.complex(np.ascontiguousarray(press.iq))
+
+
+def features(
+    press: Press, cepstrum: CepstrumRecipe | None = None, dna: RfDnaRecipe | None = None
+) -> Features:
+    """By default GFCC and baseband RF-DNA, which are what `train` uses."""
+    cepstrum, measured = cepstrum or CepstrumRecipe(), measure(press)
+    window = measured.window.astype(np.int16)
+    return Features(
+        measured.in_units(),
+        SAMPLES.complex(window),
+        cepstrum.format.real(cepstra(window, cepstrum)),
+        to_real(rfdna(window, dna or RfDnaRecipe("baseband"))),
+    )
+
+
+def load(path: File) -> Model:
+    return bundle.load(fspath(path))
+
+
+def verdicts(
+    model: Model | File,
+    source: File | Samples,
+    overrides: Overrides = NO_OVERRIDES,
+    *,
+    claim: str | None = None,
+) -> list[Finding]:
+    """One for each press, as `verify` gives them. With a `claim`, only that fob is accepted."""
+    pipeline = Pipeline(model if isinstance(model, Model) else load(model), claim)
+    return list(pipeline.findings(_blocks(source, overrides)))
+
+
+def _blocks(source: File | Samples, overrides: Overrides) -> Iterator[Block]:
+    if isinstance(source, Samples):
+        yield from source.blocks()
+    else:
+        with open_recording(fspath(source), overrides) as recording:
+            yield from recording.blocks()
