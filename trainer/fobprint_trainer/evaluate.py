@@ -61,7 +61,7 @@ def label_findings(
         labelled += [
             Labelled(fob or plain(folder), role, take.path, take.session, finding)
             for take, findings in reader.read(folder, paths)
-            for finding in (findings or [None])
+            for finding in findings
         ]
     return labelled, reader.left_out
 
@@ -95,8 +95,8 @@ class _Reader:
         self._learned = set(model.manifest.recordings)
         self._seen: dict[str, str] = {}
 
-    def read(self, folder: str, paths: list[Path]) -> list[tuple[Take, list[Finding]]]:
-        takes, findings = [], []
+    def read(self, folder: str, paths: list[Path]) -> list[tuple[Take, list[Finding | None]]]:
+        takes, findings = [], list[list[Finding | None]]()
         for path in track(paths, f"Judging {folder}"):
             try:
                 take, presses = read_take(path, self._overrides)
@@ -111,7 +111,7 @@ class _Reader:
                 self._seen[take.hash] = self._short(path)
                 session = take.session and plain(take.session)
                 takes.append(take._replace(path=self._short(path), session=session))
-                findings.append([judge(self._model, press) for press in presses])
+                findings.append([judge(self._model, press) for press in presses] or [None])
         return list(zip(with_sessions(takes), findings, strict=True))
 
     def leave_out(self, path: Path, why: Why, detail: str) -> None:

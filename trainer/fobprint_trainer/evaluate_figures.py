@@ -1,6 +1,7 @@
 """Labelled findings in; every figure of an evaluation out. No I/O."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar, get_args
@@ -184,7 +185,12 @@ def _slice(name: str, presses: Sequence[Labelled]) -> Slice:
 
 def _by_session(presses: Sequence[Labelled]) -> list[Slice]:
     groups = _groups(presses, lambda p: p.session or "not stated")
-    return [_slice(name, groups[name]) for name in sorted(groups)]
+    return [_slice(name, groups[name]) for name in sorted(groups, key=_counting_order)]
+
+
+def _counting_order(name: str) -> str:
+    """So that session-9 comes before session-10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), name)
 
 
 def _by_snr(presses: Sequence[Labelled]) -> list[Slice]:

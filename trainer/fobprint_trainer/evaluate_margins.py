@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from fobprint.decide.evidence import KINDS
+from fobprint.decide.gate import Ruling
 from fobprint.records import Finding
 from fobprint_trainer.metrics import Rate, equal_error_rate, rate
 
@@ -47,11 +48,11 @@ class Contributions(msgspec.Struct, frozen=True):
     vetoes: list[Veto]
 
 
-def failed(finding: Finding) -> list[str]:
+def failed(finding: Finding | Ruling) -> list[str]:
     return [name for name, e in finding.evidence.items() if e.score < e.limit]
 
 
-def margin(finding: Finding | None, sender: str | None = None) -> float:
+def margin(finding: Finding | Ruling | None, sender: str | None = None) -> float:
     """With a `sender`, only an accept as that fob will do."""
     if finding is None or not finding.evidence or sender not in (None, finding.nearest):
         return -math.inf
@@ -67,7 +68,7 @@ def _is_veto(name: str) -> bool:
     return name not in (*PARTS, "hardware")
 
 
-def _surplus(finding: Finding) -> float:
+def _surplus(finding: Finding | Ruling) -> float:
     assert finding.score is not None and finding.threshold is not None
     hardware = finding.evidence["hardware"]
     return round(min(finding.score - finding.threshold, hardware.score - hardware.limit), 3)

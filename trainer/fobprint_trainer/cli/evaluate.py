@@ -54,7 +54,10 @@ def run(args: argparse.Namespace) -> int:
     for note in result.notes:
         warn(note)
     if args.output:
+        from fobprint_trainer.report.evaluation import write_evaluation  # matplotlib is slow
+
         figures = write_figures(args.output, result)
+        write_evaluation(result, args.output)
         if not args.json:
-            say(f"Wrote {figures}")
+            say(f"Wrote {args.output} and {figures}")
     return 0

@@ -1,0 +1,109 @@
+"""The papers' classifiers, fitted to their features, and deciding as they do: by probability.
+
+Every one but QDA answers from its exported integer form.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from fobprint.decide.tflite import TfliteProjection
+from fobprint.features.rfdna import SHAPE, SIGNALS
+from fobprint.records import Flags, Floats, Ints
+from fobprint_trainer.fit.linear import fit_linear
+from fobprint_trainer.study.plan import ACCEPT_FROM, NETWORKS, Method, Plan
+from fobprint_trainer.study.windows import Views
+
+EPOCHS = 20
+QDA_COMPONENTS = 30
+QDA_SHRINKAGE = 0.01
+
+
+class Answers(NamedTuple):
+    """One entry a press. Fobs are numbered in the sorted order of those that were learned."""
+
+    nearest: Ints  # -1 for none
+    accepted: Flags
+    confidence: Floats  # what its threshold is applied to, or rises with that
+    probabilities: Floats | None = None
+    float_nearest: Ints | None = None  # of a network before it was exported
+    model_bytes: int | None = None
+
+
+Classifier = Callable[[Ints], Answers]
+
+
+def table(method: Method, seen: Sequence[Views], noise_db: int | None = None) -> Ints:
+    """The features that `method` reads, with one press along the first axis."""
+    if method.features != "rfdna":
+        return np.array([v.cepstra[method.features][:, : method.coefficients] for v in seen])
+    rows = [v.envelope_dna if method.variant == "envelope" else v.dna[noise_db] for v in seen]
+    dna = np.reshape(rows, (-1, *SHAPE))
+    if method.variant in SIGNALS:
+        return dna[:, :, SIGNALS.index(method.variant)]
+    return dna[:, 1:] if method.variant == "no_mean" else dna
+
+
+def fit_classifier(kind: str, features: Ints, labels: Ints, plan: Plan) -> Classifier:
+    if not labels.any():  # a softmax over one fob always says 1
+        return lambda rows: _by_probability(np.ones((len(rows), 1)))
+    if kind in NETWORKS:
+        return _network(kind, features, labels, plan)
+    if kind == "qda":
+        return _qda(features, labels, plan.seed)
+    linear = fit_linear(kind, features, labels, plan.seed)  # type: ignore[arg-type]
+    if kind == "lr":
+        return lambda rows: _by_probability(softmax(linear.batch(rows).astype(float), axis=1))
+    return lambda rows: Answers(
+        linear.classify(rows), np.ones(len(rows), bool), np.zeros(len(rows))
+    )
+
+
+def _by_probability(probabilities: Floats) -> Answers:
+    accepted = probabilities.max(axis=1) >= ACCEPT_FROM
+    # The others' share still orders presses where the largest probability has rounded to 1.
+    confidence = -np.sort(probabilities, axis=1)[:, :-1].sum(axis=1)
+    return Answers(probabilities.argmax(axis=1), accepted, confidence, probabilities)
+
+
+def _qda(features: Ints, labels: Ints, seed: int) -> Classifier:
+    """On principal components: a class's covariance needs more presses than it has dimensions."""
+    components = min(QDA_COMPONENTS, max(int(np.bincount(labels).min()) // 2, 1))
+    model = make_pipeline(
+        StandardScaler(),
+        PCA(components, whiten=True, random_state=seed),
+        QuadraticDiscriminantAnalysis(reg_param=QDA_SHRINKAGE),
+    ).fit(features.reshape(len(features), -1), labels)
+    return lambda rows: _by_probability(model.predict_proba(rows.reshape(len(rows), -1)))
+
+
+def _network(kind: str, features: Ints, labels: Ints, plan: Plan) -> Classifier:
+    from fobprint_trainer.fit.export import to_tflite  # TensorFlow takes seconds to import
+    from fobprint_trainer.fit.network import BATCH, fit_network, logits
+
+    cepstra, batches = features.astype(np.int16), -(-len(features) // BATCH)
+    network = fit_network(
+        cepstra,
+        labels,
+        plan.seed,
+        architecture=kind,  # type: ignore[arg-type]
+        epochs=max(EPOCHS, plan.least_steps // batches),
+        margin=0.0,  # the paper trains a plain softmax
+    )
+    content = to_tflite(network, cepstra)
+    exported = TfliteProjection(content)
+
+    def classify(rows: Ints) -> Answers:
+        inputs = rows.astype(np.int16)
+        outputs = np.array([exported.logits(row) for row in inputs], float)
+        answers = _by_probability(softmax(outputs, axis=1))
+        parent = logits(network, inputs).argmax(axis=1)
+        return answers._replace(float_nearest=parent, model_bytes=len(content))
+
+    return classify

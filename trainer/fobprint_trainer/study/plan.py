@@ -1,0 +1,114 @@
+"""Which experiments a study runs. Each is one method under one protocol at one noise level."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from fobprint_trainer.cli.train import BANKS
+
+Paper = Literal["gfcc", "rfdna"]
+# random: the paper's split by press. sessions: whole sessions, else whole files, are held out.
+# strangers: as sessions, and the fobs are left out of training in turn.
+Protocol = Literal["random", "sessions", "strangers"]
+
+COEFFICIENTS = (10, 20, 30, 40, 50)
+CEPSTRAL_CLASSIFIERS = ("cnn", "ffn", "svm", "qda")
+NETWORKS = ("cnn", "ffn")
+DNA_CLASSIFIERS = ("mda", "svm", "lr")
+DNA_PARTS = ("no_mean", "amplitude", "phase", "frequency")
+NOISE_DB = (30, 25, 20, 15, 10, 7, 5, 3, 1, 0)
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+ACCEPT_FROM = 0.5  # the top of the RF-DNA paper's best range; the GFCC paper gives no figure
+SPLITS: tuple[Protocol, ...] = ("random", "sessions")
+LEAST_PRESSES = 6  # of each fob: enough to learn from and to hold some out
+
+
+class Method(msgspec.Struct, frozen=True, omit_defaults=True):
+    features: str  # a key of BANKS, rfdna, fobprint or carrier
+    classifier: str = ""
+    coefficients: int = 0
+    variant: str = ""  # of RF-DNA: one of DNA_PARTS, or envelope
+
+    @property
+    def of_a_paper(self) -> bool:
+        return bool(self.classifier)
+
+    @property
+    def can_refuse(self) -> bool:
+        """MDA and the SVM give no probability to hold to a threshold."""
+        return self.classifier not in ("mda", "svm")
+
+    def __str__(self) -> str:
+        if not self.of_a_paper:
+            return "fobprint" if self.features == "fobprint" else "Carrier alone"
+        name = "RF-DNA" if self.features == "rfdna" else self.features.upper()
+        return f"{name} + {self.classifier.upper()}" + f" ({self.variant})" * bool(self.variant)
+
+
+OURS, CARRIER = Method("fobprint"), Method("carrier")
+
+
+class Job(msgspec.Struct, frozen=True):
+    method: Method
+    protocol: Protocol
+    noise_db: int | None = None  # the window's power over the added noise; None adds none
+
+
+class Plan(msgspec.Struct, frozen=True):
+    papers: tuple[Paper, ...]
+    quick: bool
+    most_presses: int  # of each fob
+    seed: int
+
+    @property
+    def coefficients(self) -> tuple[int, ...]:
+        return COEFFICIENTS[::2] if self.quick else COEFFICIENTS
+
+    @property
+    def noise_db(self) -> tuple[int | None, ...]:
+        if "rfdna" not in self.papers:
+            return (None,)
+        return (None, 30, 20, 10, 0) if self.quick else (None, *NOISE_DB)
+
+    @property
+    def least_steps(self) -> int:
+        """Of a network's training: 20 epochs of a small set would be too few to be fair to it."""
+        return 150 if self.quick else 400
+
+    @property
+    def headline(self) -> list[Method]:
+        """What each paper proposes or compares itself with, and then the two rivals."""
+        pairs = (
+            ("gfcc", "cnn"),
+            ("gfcc", "ffn"),
+            ("mfcc", "svm"),
+            ("lfcc", "svm"),
+            ("mfcc", "qda"),
+        )
+        dna = [Method("rfdna", classifier) for classifier in DNA_CLASSIFIERS]
+        by_paper = {
+            "gfcc": [Method(*pair, COEFFICIENTS[-1]) for pair in pairs],
+            "rfdna": [*dna, Method("rfdna", "mda", variant="envelope")],
+        }
+        return [*(method for paper in self.papers for method in by_paper[paper]), OURS, CARRIER]
+
+    def jobs(self) -> list[Job]:
+        jobs = [Job(method, protocol) for method in self.headline for protocol in SPLITS]
+        jobs += [Job(method, "strangers") for method in self.headline if method.can_refuse]
+        jobs += self._cepstral_jobs() if "gfcc" in self.papers else []
+        jobs += self._noise_jobs() if "rfdna" in self.papers else []
+        return list(dict.fromkeys(jobs))
+
+    def _cepstral_jobs(self) -> Iterator[Job]:
+        for classifier in CEPSTRAL_CLASSIFIERS:
+            for bank in () if self.quick and classifier in NETWORKS else BANKS:
+                yield from (Job(Method(bank, classifier, n), "random") for n in self.coefficients)
+                yield Job(Method(bank, classifier, COEFFICIENTS[-1]), "sessions")
+
+    def _noise_jobs(self) -> Iterator[Job]:
+        methods = [Method("rfdna", classifier) for classifier in DNA_CLASSIFIERS]
+        methods += [Method("rfdna", "mda", variant=part) for part in DNA_PARTS]
+        for noise_db in self.noise_db:
+            yield from (Job(m, protocol, noise_db) for m in methods for protocol in SPLITS)
+            yield from (Job(rival, "sessions", noise_db) for rival in (OURS, CARRIER))

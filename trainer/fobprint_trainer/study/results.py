@@ -1,0 +1,73 @@
+"""The figures of a study, as REPORT.json holds them."""
+
+import msgspec
+
+from fobprint_trainer.metrics import Confusion, Rate
+from fobprint_trainer.study.plan import Job, Method, Plan, Protocol
+
+
+class AtThreshold(msgspec.Struct, frozen=True):
+    """As the RF-DNA paper counts: each press claims to be each fob in turn.
+
+    An unenrolled transmitter's press is a true negative only if it would pass as no fob.
+    """
+
+    threshold: float
+    true_positives: Rate | None
+    true_negatives: Rate
+
+
+class Run(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One job's figures. Those of the protocol `strangers` are the last four, and `thresholds`."""
+
+    job: Job
+    identified: Rate | None = None
+    accepted: Rate | None = None  # as the right fob
+    by_fob: dict[str, Rate] = {}  # identified
+    confusion: Confusion | None = None
+    thresholds: list[AtThreshold] = []
+    float_identified: Rate | None = None  # by a network before it was exported as int8
+    model_bytes: int | None = None
+    strangers_accepted: Rate | None = None
+    retuned_accepted: Rate | None = None
+    equal_error: float | None = None  # between enrolled and unenrolled, at the best threshold
+    retuned_equal_error: float | None = None
+
+
+class Fob(msgspec.Struct, frozen=True):
+    name: str
+    presses: int
+    recordings: int
+    sessions: int
+    held_out: int
+    held_out_by: str  # session or file; press, where it has too few of either
+
+
+class Spread(msgspec.Struct, frozen=True):
+    cepstrum: str
+    coefficients: int
+    variance: float  # of the values in one press's table, as the GFCC paper measures it
+    separation: float  # variance between fobs over that within them, which has no unit
+
+
+class Study(msgspec.Struct, frozen=True, kw_only=True, tag_field="report", tag="study"):
+    schema: int = 1
+    data: str
+    plan: Plan
+    fobs: list[Fob]
+    sample_rates_hz: list[float]
+    notes: list[str]
+    runs: list[Run]
+    spreads: list[Spread]
+    cepstra: dict[str, list[list[float]]]  # of one press: frames, coefficients
+    fingerprints: dict[str, list[float]]  # each fob's mean RF-DNA, in deviations over all presses
+
+    def run(self, method: Method, protocol: Protocol, noise_db: int | None = None) -> Run:
+        """It has no figures if the plan left that job out."""
+        job = Job(method, protocol, noise_db)
+        return next((run for run in self.runs if run.job == job), Run(job))
+
+    def headline(self, method: Method) -> list[Rate | None]:
+        held_out, strangers = self.run(method, "sessions"), self.run(method, "strangers")
+        genuine = self.run(method, "random").identified, held_out.identified, held_out.accepted
+        return [*genuine, strangers.strangers_accepted, strangers.retuned_accepted]

@@ -1,0 +1,59 @@
+"""What the papers' methods are set beside: the model that `train` makes, and the carrier alone."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fobprint_trainer.cli.train import DEFAULT_KINDS
+from fobprint_trainer.dataset import Dataset
+from fobprint_trainer.evaluate_margins import margin
+from fobprint_trainer.fit.projection import default_recipe
+from fobprint_trainer.study.classifiers import Answers
+from fobprint_trainer.study.corpus import Heard, Sample
+from fobprint_trainer.study.plan import Plan
+from fobprint_trainer.training import best, build_model, fit_candidates
+
+CARRIER_SPREADS = 3.0
+LEAST_TOLERANCE_HZ = 100.0
+
+Rival = Callable[[Sequence[Heard | None]], Answers]  # None: the press was not found
+
+
+def fit_fobprint(learned: Sequence[Sample], plan: Plan) -> Rival:
+    dataset = Dataset(radios=[sample.radio for sample in learned])
+    for sample in learned:
+        dataset.examples.setdefault(sample.fob, []).append(sample.example)
+    recipes = {kind: default_recipe(kind) for kind in (("lr",) if plan.quick else DEFAULT_KINDS)}
+    fitted = best(fit_candidates(dataset, recipes, "standard", plan.seed)).fitted
+    model, names = build_model(dataset, fitted, "standard"), sorted(dataset.examples)
+
+    def answer(presses: Sequence[Heard | None]) -> Answers:
+        rulings = [
+            heard and model.gate.rule(model.projection.completed(*heard)) for heard in presses
+        ]
+        nearest = [names.index(r.nearest) if r and r.nearest else -1 for r in rulings]
+        margins = np.array([margin(ruling) for ruling in rulings])
+        return Answers(np.array(nearest), margins >= 0, margins)
+
+    return answer
+
+
+def fit_carrier(learned: Sequence[Sample], plan: Plan) -> Rival:
+    """The fob whose median carrier is nearest, accepted within three of its own deviations."""
+    carriers_hz = [
+        [sample.cut.heard.vector.carrier_hz for sample in learned if sample.fob == name]
+        for name in sorted({sample.fob for sample in learned})
+    ]
+    centres_hz = np.array([np.median(own) for own in carriers_hz])
+    limits_hz = np.maximum(
+        [CARRIER_SPREADS * np.std(own) for own in carriers_hz], LEAST_TOLERANCE_HZ
+    )
+
+    def answer(presses: Sequence[Heard | None]) -> Answers:
+        heard_hz = np.array([heard.vector.carrier_hz if heard else np.inf for heard in presses])
+        away_hz = np.abs(heard_hz[:, None] - centres_hz)
+        nearest = np.where(np.isfinite(heard_hz), away_hz.argmin(axis=1), -1)
+        margins = 1 - away_hz.min(axis=1) / limits_hz[nearest]
+        return Answers(nearest, margins >= 0, margins)
+
+    return answer
