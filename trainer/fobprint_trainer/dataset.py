@@ -58,7 +58,7 @@ def folders(data: Path, *, fobs: bool = True) -> dict[str, list[Path]]:
 
 
 def read_dataset(data: Path, overrides: Overrides, note: Callable[[str], None]) -> Dataset:
-    by_fob = _by_fob(data, note)
+    by_fob = fob_folders(data, note)
     dataset = Dataset()
     for name, paths in by_fob.items():
         _read_fob(dataset, name, paths, overrides, note)
@@ -75,7 +75,7 @@ def read_dataset(data: Path, overrides: Overrides, note: Callable[[str], None]) 
     return dataset
 
 
-def _by_fob(data: Path, note: Callable[[str], None]) -> dict[str, list[Path]]:
+def fob_folders(data: Path, note: Callable[[str], None]) -> dict[str, list[Path]]:
     """All that can be refused is refused here, before a recording is read."""
     by_folder = folders(data)
     if not by_folder:

@@ -13,7 +13,7 @@ from fobprint.features.cepstra import CepstrumRecipe
 from fobprint.records import Floats
 from fobprint.sources.base import Overrides
 from fobprint_trainer.cli.train import BANKS
-from fobprint_trainer.dataset import folders
+from fobprint_trainer.dataset import fob_folders
 from fobprint_trainer.progress import track
 from fobprint_trainer.study.classifiers import table
 from fobprint_trainer.study.corpus import Corpus, Sample
@@ -26,7 +26,7 @@ from fobprint_trainer.study.store import Store
 def conduct(
     data: Path, plan: Plan, overrides: Overrides, store: Store, note: Callable[[str], None]
 ) -> Study:
-    by_fob = folders(data)
+    by_fob = fob_folders(data, note)
     if len(by_fob) < 2:
         raise DataError(f"{data}: a study needs two fobs or more, each in a sub-folder")
     corpus = Corpus(plan, overrides, store)

@@ -12,7 +12,6 @@ import numpy as np
 from fobprint.decide.evidence import Vector
 from fobprint.decide.projection import plain_vector
 from fobprint.dsp.finder import find_presses
-from fobprint.edits import check_name
 from fobprint.errors import DataError, RecordingError
 from fobprint.features.cepstra import MIN_SAMPLES
 from fobprint.features.traits import Measured, measure
@@ -78,9 +77,8 @@ class Corpus:
     stamps: list[object] = dataclasses.field(default_factory=list)  # change when a file does
 
     def read_fob(self, name: str, paths: Sequence[Path], note: Callable[[str], None]) -> None:
-        check_name(name)
         paths = evenly(paths, self.plan.most_presses)
-        most = -(-self.plan.most_presses // max(len(paths), 1))
+        most = -(-self.plan.most_presses // len(paths))
         every = len(paths) // KEPT_PRESSES + 1
         files = []
         for number, path in enumerate(track(paths, f"Reading {name}")):
