@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from fobprint.bundle import Model
-from fobprint.decide.gate import Role
+from fobprint.decide.gate import Gate, Role
 from fobprint.enrolment.advice import listed
 from fobprint.enrolment.calibrate import FEWEST_PRESSES, Enrolled, Security, kinds_of
 from fobprint.enrolment.screen import same_fob
@@ -51,9 +51,17 @@ def _revised(
 
 
 def enroll(
-    model: Model, new: Sequence[Enrolled], role: Role = "fob", *, force: bool = False
+    model: Model,
+    new: Sequence[Enrolled],
+    role: Role = "fob",
+    *,
+    force: bool = False,
+    on_unlike: Callable[[Enrolled], None] = lambda _: None,
 ) -> Model:
-    """Add a transmitter, or more presses of a known one. `new` all have one name."""
+    """Add a transmitter, or more presses of a known one. `new` all have one name.
+
+    `on_unlike` is told of each press that is left out while the others are added.
+    """
     name, old, roles = check_name(new[0].name), model.presses(), model.roles()
     known = [press for press in old if press.name == name]
     stored = {press.recording for press in known}
@@ -66,26 +74,51 @@ def enroll(
         return model
     if not force:
         refuse_known(model, new)
-        _refuse_unlike(known, new)
+        new = _own(model, known, new, on_unlike) if known else new
     if max(map(len, kinds_of([*known, *new]))) < FEWEST_PRESSES:
         raise DataError(f"{name} needs at least {FEWEST_PRESSES} usable presses that are alike")
     recordings = sorted({*model.manifest.recordings, *(press.recording for press in new)})
     return _revised(model, old + thinned(new), {**roles, name: role}, recordings=recordings)
 
 
-def _refuse_unlike(known: Sequence[Enrolled], new: Sequence[Enrolled]) -> None:
-    if known and not all(same_fob(known, kind, any_channel=False) for kind in kinds_of(new)):
+def _own(
+    model: Model,
+    known: Sequence[Enrolled],
+    new: Sequence[Enrolled],
+    on_unlike: Callable[[Enrolled], None],
+) -> list[Enrolled]:
+    """Each press is tried by itself, or a thief's could come in among the owner's."""
+    name, gate = known[0].name, _naming_gate(model)
+    rulings = [gate.rule(press.vector) for press in new]
+    # Where the fob passes as it is, the weather is no excuse for a press that is far off.
+    mild = {p.session for p, ruling in zip(new, rulings, strict=True) if ruling.fob == name}
+    own, unlike = list[Enrolled](), list[Enrolled]()
+    for press, ruling in zip(new, rulings, strict=True):
+        suspect = ruling.fob or ruling.reason == "replay_signs"
+        suspect = suspect or (ruling.reason == "other_unit" and press.session in mild)
+        fits = ruling.fob == name or (not suspect and same_fob(known, [press], any_channel=False))
+        (own if fits else unlike).append(press)
+    if len(own) < len(unlike) or not all(
+        same_fob(known, kind, any_channel=False) for kind in kinds_of(own)
+    ):
         raise DataError(
-            f"these presses are unlike {known[0].name}, so nothing was added. If you are sure that "
-            "they are from that fob, give --force; if from another, give it a name of its own"
+            f"these presses are unlike {name}, so nothing was added. If you are sure that they "
+            "are from that fob, give --force; if from another, give it a name of its own"
         )
+    for press in unlike:
+        on_unlike(press)
+    return own
+
+
+def _naming_gate(model: Model) -> Gate:
+    """With every transmitter as a fob and no minimum level, an accept says who sent a press."""
+    as_fobs = [msgspec.structs.replace(t, role="fob") for t in model.gate.transmitters]
+    return model.gate._replace(transmitters=as_fobs, min_level_dbfs=None)
 
 
 def refuse_known(model: Model, new: Sequence[Enrolled]) -> None:
     """A transmitter that is in the model must not come in again under another name."""
-    # With every transmitter as a fob and no minimum level, an accept says who it is.
-    as_fobs = [msgspec.structs.replace(t, role="fob") for t in model.gate.transmitters]
-    gate = model.gate._replace(transmitters=as_fobs, min_level_dbfs=None)
+    gate = _naming_gate(model)
     matches = [gate.rule(press.vector).fob for press in new[:MOST_PER_BATCH]]
     others = Counter(name for name in matches if name and name != new[0].name)
     if others.total() > len(matches) / 2:

@@ -1,6 +1,7 @@
 """`fobprint enroll MODEL --fob NAME FILE...`"""
 
 import argparse
+from collections import Counter
 
 from fobprint import edits
 from fobprint.bundle import Model, editing
@@ -26,7 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recording_options(parser)
 
 
-def _presses(model: Model, name: str, args: argparse.Namespace) -> list[Enrolled]:
+def _presses(
+    model: Model, name: str, args: argparse.Namespace
+) -> tuple[list[Enrolled], dict[str, str]]:
+    """With the path of each recording, by its hash."""
+
     def hear(path: str) -> tuple[Take, list[Vector]]:
         take, presses = read_take(path, overrides(args))
         return take, [model.projection.vector(press) for press in presses]
@@ -40,7 +45,7 @@ def _presses(model: Model, name: str, args: argparse.Namespace) -> list[Enrolled
             f"nothing was added: {name} needs at least {FEWEST_PRESSES} usable presses "
             "that are alike"
         )
-    return presses
+    return presses, {take.hash: take.path for take, _ in heard}
 
 
 def run(args: argparse.Namespace) -> int:
@@ -48,12 +53,17 @@ def run(args: argparse.Namespace) -> int:
     name = edits.check_name(args.neighbour if args.fob is None else args.fob)
     # Reading may take long, or wait on a pipe, and must not hold up a revocation.
     measurer = load_tested(args.model)
-    presses = _presses(measurer, name, args)
+    presses, paths = _presses(measurer, name, args)
+    unlike: list[Enrolled] = []
     with editing(args.model) as edit:
         before = edit.model
         if measurer.hash not in (before.hash, *before.ancestors):
             raise ModelError(f"{args.model}: was replaced meanwhile, so nothing was added")
-        model = edit.model = edits.enroll(before, presses, role, force=args.force)
+        model = edit.model = edits.enroll(
+            before, presses, role, force=args.force, on_unlike=unlike.append
+        )
+    for path, count in Counter(paths[press.recording] for press in unlike).items():
+        warn(f"{path}: {count} of its presses left out as unlike {name}")
     if model is before:
         say(f"The model already has these presses of {name}; revision {model.revision}")
         return 0
