@@ -1,4 +1,15 @@
 ---
+- name: Check the inventory
+  hosts: all:localhost
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Check that the inventory has cars
+      ansible.builtin.assert:
+        that: groups.cars | default([]) | length > 0
+        fail_msg: The inventory has no group named `cars`, or it is empty.
+        quiet: true
+
 # Cars are sorted first, so that the canary is one that is switched on.
 - name: Find the cars that are switched on
   hosts: cars
@@ -14,7 +25,7 @@
   hosts: cars:&fobprint_switched_on
   gather_facts: false
   become: true
-  serial: [1, "{{ fobprint_batch | default(5) }}"]
+  serial: [1, "{{ hostvars[groups.cars[0]].fobprint_batch | default(5) }}"]
   max_fail_percentage: 0
   tasks:
     - name: Update
@@ -22,15 +33,9 @@
         name: fobprint
 
 - name: Name the cars that were left behind
-  hosts: all
+  hosts: cars
   gather_facts: false
   tasks:
-    - name: Check that the inventory has cars
-      ansible.builtin.assert:
-        that: groups.cars | default([]) | length > 0
-        fail_msg: The inventory has no group named `cars`, or it is empty.
-        quiet: true
-
     - name: Check that the car was reached
       ansible.builtin.assert:
         that: fobprint_reached is not unreachable

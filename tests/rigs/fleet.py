@@ -1,5 +1,6 @@
 """Cars with a stand-in HackRF and a broker, an inventory for them, and `fobprint deploy`."""
 
+import contextlib
 import json
 import os
 import re
@@ -9,15 +10,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from fobprint_trainer.deploy.libraries import libraries
 from rigs import roots
 from rigs.broker import until
+from rigs.car import keys
 from rigs.checkout import ROOT, run
 from rigs.command import Running
 from rigs.hackrf import HackRF
-from rigs.hosts import USER
+from rigs.hosts import USER, Network
 
 PYTHONS = {"bookworm": "3.11", "trixie": "3.13"}
 _STAND_IN = """\
@@ -176,3 +179,17 @@ def changed_code(folder, file="fobprint/cli/run.py", ending="# another version\n
     with (folder / file).open("a") as source:
         source.write(ending)
     return folder
+
+
+@contextlib.contextmanager
+def fleet_of(need, *names, suite="bookworm"):
+    """With every host switched on, and nothing deployed."""
+    for program in ("mmdebstrap", "systemd-nspawn", "ip", "ssh", "gcc"):
+        need(program)
+    if os.geteuid():
+        pytest.skip("the hosts need root")
+    with Network() as network:
+        fleet = Fleet(network, keys())
+        for name in names:
+            fleet.add_car(name, suite).boot()
+        yield fleet

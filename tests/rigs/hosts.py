@@ -11,7 +11,6 @@ A host's disk is an overlay on the root, and outlasts `boot` and `cut_power`. Al
 import contextlib
 import os
 import secrets
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -41,7 +40,10 @@ class Network(contextlib.ExitStack):
         super().__enter__()
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="fobprint-hosts-"))
-            self.callback(shutil.rmtree, self.folder)
+            self.callback(self.folder.rmdir)
+            # In memory, or each sync in a host would flush this machine's whole disk.
+            run("mount", "-t", "tmpfs", "-o", "mode=700", "tmpfs", self.folder)
+            self.callback(run, "umount", "--lazy", self.folder)
             self.name, self._count = f"fobprint-{secrets.token_hex(3)}", 0
             self.inside = ["ip", "netns", "exec", self.namespace(self.name)]
             _ip(self.name, "link add bridge0 address 02:00:00:00:01:00 up type bridge")
@@ -70,8 +72,7 @@ class Network(contextlib.ExitStack):
         layers = self.folder / name
         for part in ("upper", "work", "disk"):
             (layers / part).mkdir(parents=True)
-        # `volatile` makes a sync return at once: else each would flush this machine's whole disk.
-        options = f"lowerdir={root},upperdir={layers}/upper,workdir={layers}/work,volatile"
+        options = f"lowerdir={root},upperdir={layers}/upper,workdir={layers}/work"
         run("mount", "-t", "overlay", "-o", options, "overlay", host.disk)
         self.callback(run, "umount", "--lazy", host.disk)
         self.callback(host.cut_power)

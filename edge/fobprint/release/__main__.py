@@ -1,4 +1,7 @@
-"""`fobprint-release deploy|rollback|status`. Each prints the car's status as JSON."""
+"""`deploy`, `rollback` and `status` print this car's status as JSON.
+
+`export` serves the fetch playbook, and `go-back` serves systemd.
+"""
 
 import argparse
 import contextlib
@@ -13,9 +16,9 @@ from pathlib import Path
 
 from fobprint.cli.terminal import warn
 from fobprint.errors import FobprintError
-from fobprint.release import models
+from fobprint.release import export, models
 from fobprint.release.programs import ReleaseError
-from fobprint.release.store import CONFIG, Order, Store, digest
+from fobprint.release.store import CONFIG, Store, digest
 from fobprint.release.unit import TRIAL, Unit
 from fobprint.release.update import Updater
 
@@ -27,7 +30,7 @@ _UPDATE_UNIT = TRIAL.parent.name
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="fobprint-release", description=__doc__)
     add = parser.add_argument
-    add("action", choices=("deploy", "rollback", "status", "go-back"))
+    add("action", choices=("deploy", "rollback", "status", "export", "go-back"))
     add("--discard-edits", action="store_true", help="replace a model that was edited in the car")
     add("--reinstate", action="append", default=[], metavar="FOB", help="let a revoked fob back")
     add("--patience", type=float, default=60, metavar="S", help="for the service to get well")
@@ -90,11 +93,13 @@ def _act(arguments: list[str]) -> int:
     if args.action == "go-back":
         Unit().go_back()
         return 0
+    if args.action == "export":
+        export.export(store, USER, json.load(sys.stdin))
+        return 0
     if args.action != "status" and unit and os.getenv("RUNTIME_DIRECTORY") != str(TRIAL.parent):
         return _in_a_unit_of_its_own(arguments)
     if args.action == "deploy":
-        order = Order(**json.loads((store.incoming / "order.json").read_bytes()))
-        changed = updater.deploy(order, args.reinstate, args.restart)
+        changed = updater.deploy(args.reinstate, args.restart)
     elif args.action == "rollback":
         changed = updater.roll_back()
     print(json.dumps({"changed": changed} | _status(store, unit)))

@@ -17,9 +17,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from fobprint.files import write_atomically
-from fobprint.release.programs import run
+from fobprint.release.programs import ReleaseError, run
 
 HOME = Path("/opt/fobprint")
 MODEL, CONFIG, LIBRARIES, CODE = "car.model", "config.toml", "libraries.zip", "code.whl"
@@ -29,6 +30,13 @@ _FOR_THE_SERVICE = 0o640  # its group comes from the folder
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise ReleaseError(f"{path} is damaged: uninstall, and deploy again") from None
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,14 @@ class Store:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
+    def order(self) -> Order:
+        """The last that was sent, once its files are known to be whole."""
+        order = Order(**_read(self.incoming / "order.json"))
+        for name, expected in order.digests.items():
+            if digest(self.incoming / name) != expected:
+                raise ReleaseError(f"{name} was damaged on its way here: deploy again")
+        return order
+
     def current(self) -> Release | None:
         link = self.home / "current"
         return self._load(link.readlink().name) if link.is_symlink() else None
@@ -97,7 +113,7 @@ class Store:
         folder = self.home / "releases" / name
         if not folder.is_dir():
             return None
-        fields = json.loads((folder / "release.json").read_bytes())
+        fields = _read(folder / "release.json")
         order, unedited = Order(**fields["order"]), tuple(fields["unedited"])
         return Release(folder, order, fields["previous"], unedited, fields["rolled_back"])
 
@@ -139,7 +155,7 @@ class Store:
 
     def revoked(self) -> frozenset[str]:
         path = self.home / "revoked.json"
-        return frozenset(json.loads(path.read_bytes()) if path.exists() else ())
+        return frozenset(_read(path) if path.exists() else ())
 
     def note_revoked(self, names: frozenset[str]) -> None:
         if names != self.revoked():

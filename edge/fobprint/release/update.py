@@ -30,14 +30,17 @@ class Updater:
     discard_edits: bool = False
     tolerated: Collection[str] = ()  # codes of faults that are not to fail a release
 
-    def deploy(self, order: Order, reinstated: Collection[str] = (), restart: bool = False) -> bool:
+    def deploy(self, reinstated: Collection[str] = (), restart: bool = False) -> bool:
         with self._tidy():
             log.info("verifying")
-            incoming, current = self.store.incoming, self.store.current()
-            for name, expected in order.digests.items():
-                if digest(incoming / name) != expected:
-                    raise ReleaseError(f"{name} was damaged on its way here: deploy again")
-            venv = self._venv_for(order)
+            order, incoming, current = self.store.order(), self.store.incoming, self.store.current()
+            at_start = _model_digest(current)
+            if current and current.order.software != order.software:
+                with suppress(ReleaseError):  # early, in case the installation fails
+                    self._bar(
+                        current, models.describe(incoming / MODEL, current.venv), current.venv
+                    )
+            venv, current = self._venv_for(order), self.store.current()
             sent = models.describe(incoming / MODEL, venv, *[r.venv for r in self.store.kept()])
             held, revoked = None, self.store.revoked()
             if current:
@@ -50,7 +53,7 @@ class Updater:
             else:
                 rules.refuse_revived(sent, held, revoked, reinstated)
                 model, model_hash, unedited = incoming / MODEL, sent.hash, [order.digests[MODEL]]
-            if current and _is_same(current, order, venv, model):
+            if current and at_start == seen == digest(model) and _is_same(current, order, venv):
                 return self._revive(current, model_hash, restart)
             log.info("staging")
             folder = self.store.stage(venv, incoming / CONFIG, model)
@@ -177,10 +180,10 @@ def _but_model(order: Order) -> Order:
     return replace(order, digests=order.digests | {MODEL: ""})
 
 
-def _is_same(current: Release, order: Order, venv: Path, model: Path) -> bool:
+def _is_same(current: Release, order: Order, venv: Path) -> bool:
+    """In all but the model."""
     return (
         (_but_model(current.order), current.venv) == (_but_model(order), venv)
-        and _model_digest(current) == digest(model)
         and current.config.exists()
         and digest(current.config) == order.digests[CONFIG]
     )

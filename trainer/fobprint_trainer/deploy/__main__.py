@@ -1,7 +1,8 @@
-"""`python -m fobprint_trainer.deploy parcel|broker|unpack`: JSON in, JSON out."""
+"""`python -m fobprint_trainer.deploy parcel|broker|held|unpack`: JSON in, JSON out."""
 
 import json
 import sys
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -31,6 +32,15 @@ def broker(folder: str | None, url: str, cars: list[str]) -> dict[str, object]:
     }
 
 
+def held(folder: str) -> list[str]:
+    """Makes the folder, and makes it private: a recording may hold a valid door code."""
+    path = Path(folder)
+    path.mkdir(0o700, parents=True, exist_ok=True)
+    path.chmod(0o700)
+    (path / ".gitignore").write_text("*\n")
+    return [str(file.relative_to(path)) for file in path.rglob("*.sigmf-*")]
+
+
 def unpack(archive: str) -> dict[str, object]:
     """Beside the archive. A model that was fetched before may have been edited: it is kept."""
     path = Path(archive)
@@ -38,12 +48,20 @@ def unpack(archive: str) -> dict[str, object]:
     with zipfile.ZipFile(path) as files:
         if model.exists() and (old := model.read_bytes()) != files.read(model.name):
             model.rename(model.with_stem(f"car-{zlib.crc32(old):08x}"))
-        files.extractall(path.parent)  # it makes no links, and keeps every name inside the folder
+        # A file counts as held by its name, so none may be left half written.
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            files.extractall(scratch)  # it makes no links, and keeps every name inside the folder
+            for file in [file for file in Path(scratch).rglob("*") if file.is_file()]:
+                place = path.parent / file.relative_to(scratch)
+                place.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(place)
     path.unlink()
     return {}
 
 
-_QUESTIONS: dict[str, Callable[..., object]] = {f.__name__: f for f in (parcel, broker, unpack)}
+_QUESTIONS: dict[str, Callable[..., object]] = {
+    f.__name__: f for f in (parcel, broker, held, unpack)
+}
 
 if __name__ == "__main__":
     try:

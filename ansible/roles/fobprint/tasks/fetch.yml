@@ -3,38 +3,36 @@
   vars:
     fobprint_folder: >-
       {{ [inventory_dir, fobprint_fetch_to | expanduser, inventory_hostname] | path_join }}
-    fobprint_archive: /var/lib/fobprint/fetch.zip
   block:
-    # As the service's user, so that a link in its folder leads to nothing more than it can read.
-    - name: Put the files in one archive
-      ansible.builtin.shell: |
-        cd /var/lib/fobprint && umask 077 &&
-        setpriv --reuid=fobprint --regid=fobprint --clear-groups nice \
-          python3 -Im zipfile --create {{ fobprint_archive }} /etc/fobprint/car.model \
-          $(ls -d captures rejects 2>/dev/null)
-      changed_when: false
-
-    - name: Make a private folder, as the files may hold a valid door code
-      ansible.builtin.file:
-        path: "{{ fobprint_folder }}"
-        state: directory
-        mode: "0700"
+    - name: List what is here already
+      ansible.builtin.command:
+        argv: ["{{ fobprint_python }}", -m, fobprint_trainer.deploy, held]
+        stdin: "{{ {'folder': fobprint_folder} | to_json }}"
       delegate_to: localhost
       vars:
         ansible_become: false
         ansible_python_interpreter: "{{ ansible_playbook_python }}"
+      register: fobprint_held
+      changed_when: false
+
+    - name: Put the rest in one archive
+      ansible.builtin.command:
+        argv: ["{{ fobprint_tool }}", export]
+        stdin: "{{ fobprint_held.stdout }}"
+      changed_when: false
 
     - name: Copy the archive
       ansible.builtin.fetch:
-        src: "{{ fobprint_archive }}"
-        dest: "{{ fobprint_folder }}/fetch.zip"
+        src: /opt/fobprint/export.zip
+        dest: "{{ fobprint_folder }}/export.zip"
         flat: true
-      no_log: true # at high verbosity, it prints the content
+      vars:
+        ansible_become: false
 
     - name: Unpack it
       ansible.builtin.command:
         argv: ["{{ fobprint_python }}", -m, fobprint_trainer.deploy, unpack]
-        stdin: "{{ {'archive': fobprint_folder ~ '/fetch.zip'} | to_json }}"
+        stdin: "{{ {'archive': fobprint_folder ~ '/export.zip'} | to_json }}"
       delegate_to: localhost
       vars:
         ansible_become: false
@@ -44,6 +42,6 @@
   always:
     - name: Remove the archive from the car
       ansible.builtin.file:
-        path: "{{ fobprint_archive }}"
+        path: /opt/fobprint/export.zip
         state: absent
       changed_when: false

@@ -1,0 +1,148 @@
+"""What the controller makes and checks before it touches a car."""
+
+import io
+import json
+import ssl
+import subprocess
+import sys
+import zipfile
+
+import pytest
+import yaml
+
+from fobprint.cli.main import main
+from fobprint.errors import ConfigError
+from fobprint_trainer.cli.deploy import ACTIONS
+from fobprint_trainer.deploy import code
+from fobprint_trainer.deploy.__main__ import unpack
+from fobprint_trainer.deploy.certificates import certify
+from fobprint_trainer.deploy.libraries import libraries
+from fobprint_trainer.deploy.parcel import refuse_unknown
+from fobprint_trainer.shipped import shipped
+from rigs.checkout import ROOT, run
+
+
+def test_the_wheel_is_this_edge_code_and_its_version_follows_it():
+    files = code.edge_files()
+    version, wheel = code.wheel(files)
+    assert code.wheel(dict(files)) == (version, wheel)
+    assert code.wheel({**files, "fobprint/errors.py": b""})[0] != version
+    with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
+        assert archive.read("fobprint/errors.py") == (ROOT / "edge/fobprint/errors.py").read_bytes()
+        assert not [name for name in archive.namelist() if "trainer" in name or ".pyc" in name]
+
+
+def test_the_tool_needs_only_the_standard_library(tmp_path):
+    (tmp_path / "tool").write_bytes(code.tool(code.edge_files()))
+    assert "rollback" in run(sys.executable, "-I", "-S", tmp_path / "tool", "--help")
+
+
+@pytest.mark.parametrize(
+    ("platform", "cure"), [(("armhf", "3.11"), "64-bit"), (("arm64", "3.9"), "Debian 12 or 13")]
+)
+def test_a_system_that_cannot_run_it_is_named(platform, cure):
+    with pytest.raises(ConfigError, match=cure):
+        libraries(*platform)
+
+
+def test_a_mistyped_variable_is_refused_and_the_documented_ones_are_not():
+    with pytest.raises(ConfigError, match="did you mean fobprint_source"):
+        refuse_unknown(["fobprint_model", "fobprint_sorce"])
+    words = (ROOT / "docs/deploy.md").read_text().replace("=", "`").split("`")
+    documented = [word for word in words if word.startswith("fobprint_") and word.isidentifier()]
+    assert len(documented) > 15
+    refuse_unknown(documented)
+
+
+def handshake(folder, host):
+    server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    server.load_cert_chain(folder / "broker.crt", folder / "broker.key")
+    client = ssl.create_default_context(cafile=folder / "ca.crt")
+    client.verify_flags |= ssl.VERIFY_X509_STRICT  # the default from Python 3.13
+    up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
+    near = client.wrap_bio(down, up, server_hostname=host)
+    for end in (near, server.wrap_bio(up, down, server_side=True)):
+        with pytest.raises(ssl.SSLWantReadError):
+            end.do_handshake()
+    near.do_handshake()
+
+
+def test_a_broker_that_moves_gets_a_new_certificate_from_the_same_authority(tmp_path):
+    assert certify(tmp_path, "broker.example") and not certify(tmp_path, "broker.example")
+    handshake(tmp_path, "broker.example")
+    authority = (tmp_path / "ca.crt").read_bytes()
+    assert certify(tmp_path, "192.0.2.1") and (tmp_path / "ca.crt").read_bytes() == authority
+    handshake(tmp_path, "192.0.2.1")
+    with pytest.raises(ssl.SSLCertVerificationError):
+        handshake(tmp_path, "broker.example")
+    (tmp_path / "ca.key").unlink()
+    assert not certify(tmp_path, "192.0.2.1")
+    with pytest.raises(ConfigError, match=r"needs ca\.key"):
+        certify(tmp_path, "other.example")
+
+
+def test_a_car_with_no_true_date_trusts_the_certificate(tmp_path, need):
+    certify(tmp_path, "broker.example")
+    run(need("openssl"), "verify", "-attime", "60", "-CAfile", "ca.crt", "broker.crt", cwd=tmp_path)
+
+
+def test_fetching_again_keeps_a_model_that_was_changed_here(tmp_path):
+    (tmp_path / "car.model").write_bytes(b"mine")
+    (tmp_path / "fetch.zip").write_bytes(code.zipped({"car.model": b"the car's"}))
+    unpack(str(tmp_path / "fetch.zip"))
+    assert {path.read_bytes() for path in tmp_path.iterdir()} == {b"mine", b"the car's"}
+
+
+def test_each_action_has_its_playbook():
+    assert all((shipped("ansible") / f"{name}.yml").is_file() for name in ACTIONS.keys() - {"path"})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "needs --inventory"),
+        (["-i", "nowhere.yml"], "nowhere.yml: No such file"),
+        (["uninstall", "-i", "x"], "needs --limit"),
+        (["capture", "-i", "x", "-l", "van"], "needs --fob"),
+    ],
+)
+def test_a_command_that_lacks_something_says_what(arguments, cause, capsys):
+    assert main(["deploy", *arguments]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def play(tmp_path, inventory, *arguments):
+    (tmp_path / "inventory.yml").write_text(inventory)
+    command = [sys.executable, "-m", "fobprint", "deploy", "-i", "inventory.yml", *arguments]
+    done = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True)
+    assert done.returncode == 2
+    return " ".join((done.stdout + done.stderr).split())
+
+
+@pytest.mark.parametrize(
+    ("inventory", "cause"),
+    [
+        ("", "no group named `cars`"),
+        ("vans: {hosts: {van: }}", "no group named `cars`"),
+        ("cars: {hosts: [van", "inventory.yml"),
+        ("cars: {hosts: {van: , van: }}", "duplicate"),
+    ],
+)
+def test_an_inventory_with_no_clear_cars_is_an_error(tmp_path, inventory, cause):
+    assert cause in play(tmp_path, inventory)
+
+
+def test_a_folder_that_is_no_root_is_not_prepared(tmp_path):
+    assert "second partition" in play(
+        tmp_path, "cars: {hosts: {van: }}", "prepare", "-l", "van", "--root", "."
+    )
+
+
+def test_the_example_inventory_is_sound():
+    example = shipped("ansible") / "example/inventory.yml"
+    listing = run(f"{sys.prefix}/bin/ansible-inventory", "--list", "-i", example)
+    hosts = json.loads(listing)["_meta"]["hostvars"]
+    refuse_unknown([name for host in hosts.values() for name in host if "fobprint" in name])
+    assert json.loads(listing)["cars"]["hosts"] == [
+        *yaml.safe_load(example.read_text())["cars"]["hosts"]
+    ]
