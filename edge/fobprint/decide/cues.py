@@ -8,15 +8,15 @@ from fobprint.records import Floats
 
 LEAST_RISE_DB = 1.4
 RISE_MARGIN_DB = 0.9
-USUAL_DB = 1.0
+USUAL_DB = 1.3
 FAINTEST_DBC = -48.0  # a fob's own tails and a receiver's own products reach this
 LEAK_MARGIN_DB = 9.0
 NOISE_AS_LEAK_DB = -14.8  # what noise alone shows in the carrier's bin
 
 
-def cue_margins(vector: Vector, own_ranges: Floats) -> dict[str, float]:
-    (rise_db, noise_dbc, leak_dbc, jitter_us), errors = vector.part(CUES)
-    own_rise_db, own_noise_dbfs, own_leak_dbc, own_jitter_us = own_ranges
+def gap_margins(vector: Vector, own_ranges: Floats) -> dict[str, float]:
+    (rise_db, noise_dbc, leak_dbc, _), errors = vector.part(CUES)
+    own_rise_db, own_noise_dbfs, own_leak_dbc, _ = own_ranges
     margins = {}
     if errors[0] < UNKNOWN:
         limit_db = max(own_rise_db + RISE_MARGIN_DB, LEAST_RISE_DB, 3 * errors[0])
@@ -26,6 +26,12 @@ def cue_margins(vector: Vector, own_ranges: Floats) -> dict[str, float]:
     if errors[2] < UNKNOWN:
         limit_dbc = max(own_leak_dbc, noise_dbc + NOISE_AS_LEAK_DB, FAINTEST_DBC) + LEAK_MARGIN_DB
         margins["gap_leak"] = limit_dbc - leak_dbc
-    limit_us = 1.8 * math.hypot(1.5 * own_jitter_us, errors[3]) + 0.5
-    margins["jitter"] = 20 * math.log10(limit_us / max(jitter_us, 1e-3))
     return margins
+
+
+def jitter_margin(vector: Vector, own_ranges: Floats) -> float:
+    """A relay that demodulates and sends again shakes the edges. So does interference, and such a
+    relay has a radio of its own to give it away: this explains a reject, and never causes one."""
+    values, errors = vector.part(CUES)
+    limit_us = 1.8 * math.hypot(1.5 * own_ranges[3], errors[3]) + 0.5
+    return 20 * math.log10(limit_us / max(values[3], 1e-3))

@@ -14,10 +14,10 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from fobprint.decide.cues import cue_margins
+from fobprint.decide.cues import gap_margins, jitter_margin
 from fobprint.decide.evidence import KINDS, Vector
-from fobprint.decide.profiles import MOST_CARRIER_COST, Fits, Profiles, fit, speaks_like
-from fobprint.records import Evidence, Outcome
+from fobprint.decide.profiles import Fits, Profiles, fit, speaks_like
+from fobprint.records import Evidence, Floats, Outcome
 
 Role = Literal["fob", "neighbour", "revoked"]
 
@@ -75,39 +75,73 @@ class Gate(NamedTuple):
         # Of one fob's profiles the kindest counts: a press need only be like one of its seasons.
         rows = [row for row in order if owners[row] is owners[nearest]]
         row = max(rows, key=lambda row: _total(fits, row))
-        return self._identity(vector, fits, row, profiles, owners[row])
+        ranges = profiles.cue_ranges[row]
+        scalars = float(fits.carrier[row]), float(fits.typical[row])
+        cues = gap_margins(vector, ranges), jitter_margin(vector, ranges)
+        case = _Case(fits.scores[row], fits.misfit[row], *scalars, *cues)
+        return self._identity(vector, case, owners[row])
 
-    def _identity(
-        self, vector: Vector, fits: Fits, row: int, profiles: Profiles, fob: Transmitter
-    ) -> Ruling:
-        score, hardware = _total(fits, row), float(fits.scores[row].sum())
+    def _identity(self, vector: Vector, case: "_Case", fob: Transmitter) -> Ruling:
         hardware_limit = fob.threshold - CARRIER_SHARE
-        cues = cue_margins(vector, profiles.cue_ranges[row])
-        checks = {
-            "hardware": (hardware, hardware_limit),
-            "fit": (-float(fits.misfit[row].max()), -WORST_MISFIT),
-            **{name: (margin, 0.0) for name, margin in cues.items()},
+        musts = {
+            "hardware": (case.hardware, hardware_limit),
+            "fit": (-float(case.misfit.max()), -WORST_MISFIT),
+            **{name: (margin, 0.0) for name, margin in case.gap_margins.items()},
         }
-        passed = score >= fob.threshold and all(value >= limit for value, limit in checks.values())
-        checks["carrier"] = (float(fits.carrier[row]), min(fob.threshold - hardware, CARRIER_SHARE))
-        for kind, value, misfit in zip(KINDS, fits.scores[row], fits.misfit[row], strict=True):
-            if misfit > 1e-3:  # else this press does not have it. Surplus elsewhere forgives it.
-                checks[kind] = (value, min(FAILING, value) if passed else FAILING)
-        evidence = {
-            k: Evidence(round(float(v), 3), round(float(m), 3)) for k, (v, m) in checks.items()
-        }
-        judged = Ruling("reject", "", None, fob.name, round(score, 3), fob.threshold, evidence)
-        if passed and not vector.level_dbfs >= (self.min_level_dbfs or -np.inf):
-            return judged._replace(verdict="unsure", reason="too_far")
-        if passed:
-            reason = "match" if fits.carrier[row] > -MOST_CARRIER_COST / 2 else "match_drifted"
+        passed = case.score >= fob.threshold and all(v >= limit for v, limit in musts.values())
+        evidence = _evidence(musts, case, fob.threshold, passed)
+        judged = Ruling("reject", "", None, fob.name, round(case.score, 3), fob.threshold, evidence)
+        near_enough = self.min_level_dbfs is None or vector.level_dbfs >= self.min_level_dbfs
+        if passed and near_enough:
+            reason = "match" if case.carrier > FAILING else "match_drifted"
             return judged._replace(verdict="accept", reason=reason, fob=fob.name)
-        if min(cues.values()) < 0 and hardware > hardware_limit - 2 * NEAR_MISS:
+        if passed:
+            return judged._replace(verdict="unsure", reason="too_far")
+        passed_on = min([*case.gap_margins.values(), case.jitter_margin]) < 0
+        if passed_on and case.scores[KINDS.index("clock")] > FAILING:  # the fob's own timing
             return judged._replace(reason="replay_signs")
-        if fits.typical[row] < hardware_limit and score > fits.typical[row] - NEAR_MISS / 2:
+        if case.typical < hardware_limit and case.score > case.typical - NEAR_MISS / 2:
             return judged._replace(verdict="unsure", reason="weak_evidence")
-        close = min(score, hardware + CARRIER_SHARE) > fob.threshold - NEAR_MISS
+        close = min(case.score, case.hardware + CARRIER_SHARE) > fob.threshold - NEAR_MISS
         return judged._replace(reason="near_miss" if close else "other_unit")
+
+
+class _Case(NamedTuple):
+    """One press against one profile."""
+
+    scores: Floats
+    misfit: Floats
+    carrier: float
+    typical: float
+    gap_margins: dict[str, float]
+    jitter_margin: float
+
+    @property
+    def hardware(self) -> float:
+        return float(self.scores.sum())
+
+    @property
+    def score(self) -> float:
+        return self.hardware + self.carrier
+
+
+def _evidence(
+    musts: dict[str, tuple[float, float]], case: _Case, threshold: float, passed: bool
+) -> dict[str, Evidence]:
+    """The parts of the score may make up for one another, so none fails in a press that passes."""
+    parts = {
+        "carrier": (case.carrier, min(threshold - case.hardware, CARRIER_SHARE)),
+        "jitter": (case.jitter_margin, 0.0),
+    }
+    for kind, score, misfit in zip(KINDS, case.scores, case.misfit, strict=True):
+        if misfit > 1e-3:  # else this press does not have it
+            parts[kind] = (score, FAILING)
+    if passed:
+        parts = {name: (value, min(value, limit)) for name, (value, limit) in parts.items()}
+    return {
+        name: Evidence(round(float(value), 3), round(float(limit), 3))
+        for name, (value, limit) in (musts | parts).items()
+    }
 
 
 def _total(fits: Fits, row: int) -> float:

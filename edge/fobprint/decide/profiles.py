@@ -22,7 +22,7 @@ from fobprint.records import Flags, Floats, Ints
 FREEDOM = 7.0  # of the t distribution
 CARRIER_FREEDOM = 3.0
 MOST_CARRIER_CREDIT = 1.0
-MOST_CARRIER_COST = 1.5
+MOST_CARRIER_COST = 2.5
 WIDEST_DRIFT = 150e-6  # of the carrier: no heat or battery moves a fob further
 # The learned evidence sees the same edges as the template, so it counts only in part.
 WEIGHTS = np.array([0.3 if kind == "learned" else 1.0 for kind in KINDS])

@@ -19,20 +19,20 @@ from fobprint.records import Floats
 # Start of a trait's name: the usual spread of one unit, the same as a share of the trait's size,
 # how many times wider units lie apart, and the least that they do so, absolute and as a share.
 PRIORS = {
-    "clock": (0.04, 0, 10, 0, 0),
-    "duty": (0.05, 0, 4, 0.05, 0),
-    "deviation": (0.1, 0, 12, 0, 0),
-    "warm": (60, 0.2, 1.5, 20, 0.2),
-    "start": (60, 0.2, 1.5, 20, 0.2),
-    "pulling": (60, 0.1, 3, 20, 0.2),
-    "rise_phase": (0.015, 0.06, 4, 0.015, 0.07),
-    "shift_phase": (0.01, 0.04, 4, 0.01, 0.05),
-    "fall_phase": (0.015, 0.06, 3, 0.015, 0.07),
-    "rise": (0.015, 0.06, 2.5, 0.005, 0.07),
-    "fall": (0.015, 0.06, 2.5, 0.005, 0.07),
-    "learned": (0.8, 0, 2, 0.5, 0),
+    "clock": (0.04, 0, 7, 0, 0),
+    "duty": (0.05, 0, 3, 0.04, 0),
+    "deviation": (0.1, 0, 9, 0, 0),
+    "warm": (60, 0.2, 1, 15, 0.15),
+    "start": (60, 0.2, 1, 15, 0.15),
+    "pulling": (60, 0.1, 2, 15, 0.15),
+    "rise_phase": (0.015, 0.06, 3, 0.012, 0.05),
+    "shift_phase": (0.01, 0.04, 3, 0.008, 0.04),
+    "fall_phase": (0.015, 0.06, 2, 0.012, 0.05),
+    "rise": (0.015, 0.06, 1.7, 0.004, 0.05),
+    "fall": (0.015, 0.06, 1.7, 0.004, 0.05),
+    "learned": (0.8, 0, 1.5, 0.3, 0),
 }
-PRIOR_FREEDOM = 1.5  # how many observations the usual spread counts as
+PRIOR_FREEDOM = 0.75  # how many observations the usual spread counts as
 ONE_SITTING = 2.0  # presses of one sitting show about half the variance of many
 USUAL_CARRIER_HZ, LEAST_CARRIER_HZ, CARRIER_BETWEEN_HZ = 1500.0, 150.0, 5000.0
 
@@ -117,9 +117,7 @@ def spreads(own: Summary, peers: Sequence[Summary]) -> tuple[Floats, Floats]:
     usual, usual_share, ratio, least, least_share = _TABLE
     size = np.abs(own.mean - _IDEAL)
     everyone = [own, *peers]
-    says = np.array(
-        [own.freedom + 1e-9] + [peer.freedom / max(2, len(peers) / 2) for peer in peers]
-    )
+    says = np.array([own.freedom + 1e-9] + [peer.freedom / max(2, len(peers)) for peer in peers])
     variance = says @ [unit.variance for unit in everyone] / says.sum()
     correlation = _correlation(everyone)
 

@@ -41,12 +41,20 @@ def classify(times: Floats, falling: Flags, pulse: float) -> Ints:
         lengths = intervals[members]
         groups = np.split(members, np.flatnonzero(np.diff(lengths) > 0.22 * pulse) + 1)
         groups = [g for g in groups if len(g) >= max(2, len(members) / 30)][:MOST_CLASSES]
+        if polarity and groups:  # pulses that interference has cut are alike only by chance
+            limit = 2.5 * _spread(intervals[max(groups, key=len)]) + 0.002 * pulse + 0.3
+            groups = [group for group in groups if _spread(intervals[group]) <= limit]
         for group in groups:
             typical = intervals[group[len(group) // 2]]
             if typical < LONGEST_CLASS * intervals[groups[0][len(groups[0]) // 2]]:
                 classes[group[np.abs(intervals[group] - typical) < 0.4 * pulse]] = count
                 count += 1
     return classes
+
+
+def _spread(ordered: Floats) -> float:
+    """Between the quartiles."""
+    return float(ordered[-1 - len(ordered) // 4] - ordered[len(ordered) // 4])
 
 
 def fit_grid(times: Floats, falling: Flags, classes: Ints, usable: Flags) -> Grid:
@@ -86,6 +94,8 @@ def _shortest_period(times: Floats, falling: Flags, classes: Ints) -> tuple[Ints
     periods = times[firsts + 2] - times[firsts]
     if len(periods):
         needed = min(len(periods), max(2, math.ceil(COMMON * len(periods))))
-        shortest = np.sort(periods)[needed - 1]
+        ordered = np.sort(periods)
+        tight = ordered[needed - 1 :] < 1.12 * ordered[: len(ordered) - needed + 1]
+        shortest = ordered[tight.argmax() + needed - 1] if tight.any() else ordered[-1]
         firsts = firsts[np.abs(periods - shortest) < 0.17 * shortest]
     return classes[firsts], classes[firsts + 1]

@@ -17,7 +17,7 @@ WIDEST_HZ = 20e3  # no coefficient is expected beyond this, which keeps a short 
 def drift(tones: Tones, timing: Timing, noise: float) -> tuple[Floats, Floats]:
     """Deviation offset, warm-up, start-up and pulling in Hz, and their standard errors."""
     runs = timing.runs
-    good = typical(runs)
+    good = typical(runs, noise)
     times_s = (runs.middle - runs.start[0]) / CHANNEL_RATE_HZ
     hz = (runs.own_cycles + tones.wander(runs.middle)) * CHANNEL_RATE_HZ
     fsk = timing.shifts.any()
@@ -34,7 +34,10 @@ def drift(tones: Tones, timing: Timing, noise: float) -> tuple[Floats, Floats]:
     values, errors = _fit(columns, hz, variances)
     if not fsk:  # pulling is quick, so it can be told from any slow wander of the hand
         slow = np.cos(np.pi * np.arange(1, 7)[:, None] * times_s / max(times_s[-1], 0.1))
-        values[4], errors[4] = (x[4] for x in _fit(np.vstack([columns, slow]), hz, variances))
+        fit, fit_errors = _fit(columns := np.vstack([columns, slow]), hz, variances)
+        # The payload sets the duty cycle, so what the curve misses is an error here.
+        misfit = np.mean((hz - fit @ columns) ** 2 / variances)
+        values[4], errors[4] = fit[4], fit_errors[4] * np.sqrt(max(misfit, 1))
     return values[1:], errors[1:]
 
 
@@ -42,9 +45,8 @@ def _fit(columns: Floats, hz: Floats, variances: Floats) -> tuple[Floats, Floats
     normal = (columns / variances) @ columns.T + np.eye(len(columns)) / WIDEST_HZ**2
     covariance = np.linalg.inv(normal)
     fit = covariance @ (columns @ (hz / variances))
-    squares = (hz - fit @ columns) ** 2 / variances
-    misfit = (squares.sum() + 4) / (max(len(hz) - len(columns), 0) + 4)
-    return fit, np.sqrt(np.diag(covariance) * misfit)
+    # Noise alone sets the errors. What the curve misses is mostly the same in every press.
+    return fit, np.sqrt(np.diag(covariance))
 
 
 def _recent_duty(timing: Timing) -> Floats:

@@ -55,7 +55,9 @@ def _steps(tones: Tones, runs: Runs, times: Floats, reach: float) -> tuple[Float
 
 def _likeliest(bounds: Floats, after_less_before: Floats) -> Floats:
     """Where each row best turns from negative to positive."""
-    return bounds[np.arange(len(bounds)), after_less_before.cumsum(axis=1).argmin(axis=1) + 1]
+    places = after_less_before.cumsum(axis=1).argmin(axis=1) + 1
+    times: Floats = bounds[np.arange(len(bounds)), places]
+    return times
 
 
 def _on_grid(times: Floats, grid: Grid, edge_noise: float) -> Floats:
@@ -80,7 +82,10 @@ def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
     start = runs.start + reach * (1 - 2 * _steps(tones, runs, runs.start, reach)[1].mean(axis=1))
     end = runs.end - reach * (1 - 2 * _steps(tones, runs, runs.end, reach)[1].mean(axis=1))
     times = np.stack([start, end], axis=1).ravel()
+    classes = classify(times, falling, pulse)
+    usable &= typical(runs, noise).repeat(2)
     grid = fit_grid(times, falling, classes, usable)
+    pulse = grid.pulse if grid.pulse > 1.2 * pulse else pulse  # fragments had passed for pulses
     edge_noise = math.sqrt(reach * noise)
     times = _on_grid(times, grid, edge_noise)
     runs = settle(tones, runs.tone, times[::2], times[1::2], pulse)
@@ -92,7 +97,8 @@ def _fsk(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
     if shifts.sum() < 3:
         shifts = np.ones_like(shifts)
     old, new = runs.pick(np.flatnonzero(shifts)), runs.pick(np.flatnonzero(shifts) + 1)
-    times, falling = (old.end + new.start) / 2, old.tone > new.tone
+    times: Floats = (old.end + new.start) / 2
+    falling = old.tone > new.tone
     reach = min(pulse / 3, 48 * US)
     bounds, leaving = _steps(tones, old, times, reach)
     times = _likeliest(bounds, _steps(tones, new, times, reach)[1] - leaving)
@@ -131,7 +137,12 @@ def _with_turn_ons(tones: Tones, runs: Runs, shifts: Flags, pulse: float) -> Run
     return runs._replace(start=start)
 
 
-def typical(runs: Runs) -> Flags:
+def typical(runs: Runs, noise: float) -> Flags:
     """The runs that neither noise nor another transmitter has spoiled."""
     sizes = np.abs(runs.level)
-    return np.abs(np.log(sizes.clip(1e-6) / max(middle(sizes), 1e-6))) < 0.7
+    usual = np.abs(np.log(sizes.clip(1e-6) / max(middle(sizes), 1e-6))) < 0.7
+    limit = np.maximum(
+        0.2 + 8 * np.sqrt(noise / (runs.end - runs.start).clip(1)), 2 * middle(runs.ripple)
+    )
+    flags: Flags = usual & (runs.ripple < limit)
+    return flags

@@ -14,14 +14,13 @@ import numpy as np
 from fobprint.dsp.channelize import turn
 from fobprint.dsp.fixed import SAMPLES
 from fobprint.features.edges import Timing, typical
-from fobprint.features.tracking import US, Tones
+from fobprint.features.tracking import US, Runs, Tones
 from fobprint.records import Complexes, Flags, Floats, Ints
 
 RISE_US = np.array([-12.0, 0, 12, 32, 80, 180])
 FALL_US = np.array([-32.0, -12, 0, 12, 32])
 SHIFT_US = np.array([0.0, 8, 20, 50, 120])
 WINDOW_SAMPLES = 96  # of each of the two edges that make up the learned projection's window
-MOST_EDGES = 128
 
 
 class Shape(NamedTuple):
@@ -32,65 +31,77 @@ class Shape(NamedTuple):
     imag_error: Floats
 
 
-def _shape(rows: Complexes, offsets: Floats, unit: float, noise: float) -> Shape:
-    if not len(rows):
-        unknown = np.full(len(offsets) - 1, np.inf)
-        return Shape(np.zeros(len(unknown), complex), unknown, unknown)
-    mean = rows.mean(axis=0)
-    # A bin that outlasts the shortest pulse would show the payload.
-    expected = np.where(np.abs(offsets[1:]) < 0.9 * unit, noise / 2 / np.diff(offsets), np.inf)
-    expected = np.where(np.isfinite(expected), expected + noise / unit, np.inf)  # and the reference
-
-    def error(deviations: Floats) -> Floats:
-        # Few edges say little about their own scatter, so theory stands in for four of them.
-        variance = ((deviations**2).sum(axis=0) + 4 * expected) / (len(rows) + 3)
-        errors: Floats = np.sqrt(variance / len(rows))
-        return errors
-
-    return Shape(mean, error((rows - mean).real), error((rows - mean).imag))
-
-
 class Template:
     def __init__(self, tones: Tones, timing: Timing, noise: float) -> None:
-        runs, unit = timing.runs, timing.pulse
-        good = typical(runs) & (runs.end - runs.start > 0.6 * unit)
+        runs, pulse = timing.runs, timing.pulse
+        good = typical(runs, noise) & (runs.end - runs.start > 0.85 * pulse - 3 * timing.edge_noise)
         good &= (runs.start > 4) & (runs.end < tones.length - 8)
-        self._tones, self._runs, self._unit, self._noise = tones, runs, unit, noise
+        self._tones, self._runs, self._pulse, self._noise = tones, runs, pulse, noise
         self._rises = good & np.append(True, ~timing.shifts)
         self._falls = good & np.append(~timing.shifts, True) & (not timing.shifts.any())
         self._shifts = good & np.append(False, timing.shifts)
 
-    def _rows(self, which: Flags, times: Floats, offsets: Floats) -> Complexes:
-        """One row for each chosen edge, as a share of the settled tone beside it.
+    def _beside(self, falling: bool) -> Floats:
+        """Where the settled tone is read: alike in long and short runs, or the payload would show."""
+        return np.array([-0.65, -0.08] if falling else [0.35, 0.92]) * self._pulse
 
-        That tone is taken at the same distance in long and short runs, or the payload would show.
-        """
-        runs, edges = self._runs.pick(which), times[which, None]
-        side = -1 if times is self._runs.end else 1
-        beside = np.sort(side * np.array([0.35, 0.92] if side == 1 else [0.08, 0.65])) * self._unit
+    def _cycles(self, chosen: Runs) -> Floats:
+        """Each run's frequency, but with the mean that the long runs give. A short run's own is
+        tilted by the transient, and how far it is believed depends on the level."""
+        runs = self._runs
+        settled = np.bincount(runs.tone, runs.own_cycles * runs.weight, 2)
+        settled /= np.bincount(runs.tone, runs.weight, 2).clip(1e-9)
+        means = np.bincount(chosen.tone, chosen.cycles, 2) / np.bincount(chosen.tone, None, 2).clip(
+            1
+        )
+        cycles: Floats = chosen.cycles + (settled - means)[chosen.tone]
+        return cycles
+
+    def _rows(self, which: Flags, offsets: Floats, falling: bool = False) -> Complexes:
+        """One row for each chosen edge, as a share of the settled tone beside it."""
+        runs, beside = self._runs.pick(which), self._beside(falling)
+        edges = (runs.end if falling else runs.start)[:, None]
         settled = self._tones.means(runs.tone, edges + beside)
         distances = (offsets[1:] + offsets[:-1]) / 2 - beside.mean()
-        model = settled * turn(runs.cycles[:, None] * distances)
+        model = settled * turn(self._cycles(runs)[:, None] * distances)
         rows: Complexes = self._tones.means(runs.tone, edges + offsets) * model.conj()
+        if which is self._shifts:  # shifts down are mirrored, so that they count as shifts up
+            rows = np.where(runs.tone[:, None] == 1, rows, rows.conj())
         sizes = np.abs(settled).clip(1e-3)
         return rows / (sizes * sizes.mean()) if len(rows) else rows
 
-    def _shift_rows(self, which: Flags, offsets: Floats) -> Complexes:
-        """Shifts down are mirrored, so that they count as shifts up."""
-        rows = self._rows(which, self._runs.start, offsets)
-        return np.where(self._runs.tone[which, None] == 1, rows, rows.conj())
+    def _shape(self, which: Flags, offsets: Floats, falling: bool = False) -> Shape:
+        if not which.any():
+            unknown = np.full(len(offsets) - 1, np.inf)
+            return Shape(np.zeros(len(unknown), complex), unknown, unknown)
+        rows = self._rows(which, offsets, falling)
+        mean, count = rows.mean(axis=0), len(rows)
+        scatter = rows - mean
+        if count >= 8:  # each run's own frequency tilts its row, but the tilts cancel in the mean
+            runs = self._runs.pick(which)
+            tilts = (runs.own_cycles - runs.cycles.mean()) * (2 * runs.tone - 1)
+            tilts -= tilts.mean()
+            scatter -= np.outer(tilts, tilts @ scatter / (tilts @ tilts + 1e-30))
+        # Few edges say little about their own scatter, so theory stands in for four of them.
+        expected = self._noise * (1 / 2 / np.diff(offsets) + 1 / self._pulse)
+        real, imag = (
+            ((part**2).sum(axis=0) + 4 * expected) / (count + 3) / count
+            for part in (scatter.real, scatter.imag)
+        )
+        distances = (offsets[1:] + offsets[:-1]) / 2 - self._beside(falling).mean()
+        imag += (2 * np.pi * distances) ** 2 * self._noise / self._runs.weight.sum()
+        # A bin that outlasts the shortest pulse would show the payload.
+        outlasts = np.where(np.abs(offsets[1:]) < 0.9 * self._pulse, 0, np.inf)
+        return Shape(mean, np.sqrt(real) + outlasts, np.sqrt(imag) + outlasts)
 
     def rise(self) -> Shape:
-        rows = self._rows(self._rises, self._runs.start, RISE_US * US)
-        return _shape(rows, RISE_US * US, self._unit, self._noise)
+        return self._shape(self._rises, RISE_US * US)
 
     def fall(self) -> Shape:
-        rows = self._rows(self._falls, self._runs.end, FALL_US * US)
-        return _shape(rows, FALL_US * US, self._unit, self._noise)
+        return self._shape(self._falls, FALL_US * US, falling=True)
 
     def shift(self) -> Shape:
-        rows = self._shift_rows(self._shifts, SHIFT_US * US)
-        return _shape(rows, SHIFT_US * US, self._unit, self._noise)
+        return self._shape(self._shifts, SHIFT_US * US)
 
     def window(self) -> tuple[Ints, float]:
         """Two mean edges end to end, in Q13, for the learned projection; and their noise level.
@@ -99,21 +110,13 @@ class Template:
         """
         offsets = (np.arange(WINDOW_SAMPLES + 1) - WINDOW_SAMPLES // 4) * 2 * US
         times = (offsets[1:] + offsets[:-1]) / 2
-        known = np.abs(times) < 0.85 * self._unit
-        rises, falls, shifts = (
-            which & (np.cumsum(which) <= MOST_EDGES)
-            for which in (self._rises, self._falls, self._shifts)
-        )
-        if shifts.any():
-            rows = [self._shift_rows(shifts, offsets)] * 2
-            ideal = np.ones(len(times))
-            known &= times > 0
+        known, ideal = np.abs(times) < 0.85 * self._pulse, (times > 0) + 0j
+        if self._shifts.any():
+            rows = [self._rows(self._shifts, offsets)] * 2
+            known, ideal = known & (times > 0), np.ones(len(times), complex)
         else:
-            falling = self._rows(falls, self._runs.end, -offsets[::-1])[:, ::-1]
-            rows = [self._rows(rises, self._runs.start, offsets), falling]
-            ideal = (times > 0).astype(float)
-        halves = [
-            np.where(known, row.mean(axis=0), ideal) if len(row) else ideal + 0j for row in rows
-        ]
+            falls = self._rows(self._falls, -offsets[::-1], falling=True)[:, ::-1]
+            rows = [self._rows(self._rises, offsets), falls]
+        first, second = (np.where(known, r.mean(axis=0), ideal) if len(r) else ideal for r in rows)
         noise = math.sqrt(self._noise / max(len(rows[0]), 1))
-        return SAMPLES.quantize(np.concatenate([halves[0], halves[1][::-1]])), noise
+        return SAMPLES.quantize(np.concatenate([first, second[::-1]])), noise

@@ -12,10 +12,12 @@ import numpy as np
 
 from fobprint.dsp.channelize import turn
 from fobprint.dsp.fixed import SAMPLES, Q
+from fobprint.dsp.floor import middle
 from fobprint.dsp.pulses import covered, shortest
 from fobprint.features.stages import Handoff
 from fobprint.records import CHANNEL_RATE_HZ, Complexes, Flags, Floats, Ints, Press
 
+CHI_SQUARE_MEDIAN = 0.455
 CYCLES = Q(32, 31)
 WANDER_SAMPLES = 2500  # the carrier is followed with this much smoothing
 US = CHANNEL_RATE_HZ * 1e-6  # samples in a microsecond
@@ -89,11 +91,12 @@ class Runs(NamedTuple):
     level: Complexes
     own_cycles: Floats  # this run's alone; noisy
     weight: Floats  # of `own_cycles`, for unit noise
-    cycles: Floats  # the mean over all runs of the same tone
-    bend: Floats  # how far its phase is from a straight line, as noise power per sample
+    cycles: Floats  # steadied by the other runs of the same tone
+    ripple: Floats  # how much its level changes along it, as a share
+    noise: float  # power per sample, from how far each run's phase bends from a straight line
 
     def pick(self, which: Flags | Ints) -> "Runs":
-        return Runs._make(np.asarray(field)[which] for field in self)
+        return Runs._make([*(np.asarray(field)[which] for field in self[:-1]), self.noise])
 
     def at(self, times: Floats) -> Complexes:
         """The steady tone at each row's times."""
@@ -111,5 +114,12 @@ def settle(tones: Tones, tone: Ints, start: Floats, end: Floats, pulse: float) -
     weight = (2 * np.pi * span * 2 / 3) ** 2 * span / 3
     mean = np.bincount(tone, own * weight, 2) / np.bincount(tone, weight, 2).clip(1e-9)
     bend = np.angle(thirds[:, 1] ** 2 * (thirds[:, 0] * thirds[:, 2]).conj()) ** 2 * span / 9
-    level = thirds.mean(axis=1)
-    return Runs(tone, start, end, first + span / 2, level, own, weight, mean[tone], bend)
+    # Where runs really differ in frequency, each is believed as far as its noise allows.
+    noise = middle(bend) / CHI_SQUARE_MEDIAN
+    real = max(middle((own - mean[tone]) ** 2 * weight) / CHI_SQUARE_MEDIAN - 2 * noise, 0)
+    real /= middle(weight)
+    cycles = mean[tone] + (own - mean[tone]) * real / (real + noise / weight + 1e-30)
+    level = (thirds * turn((cycles * span / 3)[:, None] * np.array([1, 0, -1]))).mean(axis=1)
+    sizes = np.abs(thirds)
+    ripple = (sizes.max(axis=1) - sizes.min(axis=1)) / sizes.max(axis=1).clip(1e-6)
+    return Runs(tone, start, end, first + span / 2, level, own, weight, cycles, ripple, noise)

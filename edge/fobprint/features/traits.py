@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fobprint.dsp.fixed import Q
-from fobprint.dsp.floor import middle
 from fobprint.dsp.pulses import regularity
 from fobprint.features.drift import drift
 from fobprint.features.edges import time_edges
@@ -17,7 +16,7 @@ from fobprint.features.gaps import gap_powers
 from fobprint.features.stages import Handoff, unrounded
 from fobprint.features.template import Shape, Template
 from fobprint.features.tracking import US, Tones
-from fobprint.records import Ints, Press
+from fobprint.records import Floats, Ints, Press
 
 VERSION = (
     1  # raise it with any change to a value below: stored vectors cannot be compared across it
@@ -26,7 +25,6 @@ TRAITS = Q(32, 16)
 UNKNOWN = 30000.0  # the error of a trait that this press does not have
 REFERENCE_PERIOD_US = 1000.0
 REFERENCE_DEVIATION_HZ = 20e3
-CHI_SQUARE_MEDIAN = 0.455
 CLIPPED_WIDTH_US = 1.0
 CLEAR_OF_DC_HZ = 12e3  # nearer than this, the receiver's own leak would pass for the sender's
 
@@ -37,7 +35,7 @@ NAMES = (
     "warm_up_hz",
     "start_up_hz",
     "pulling_hz",
-    *(f"rise_phase_{n}" for n in range(5)),
+    *(f"rise_phase_{n}" for n in range(1, 5)),
     *(f"shift_phase_{n}" for n in range(4)),
     "fall_phase",
     "rise_step",
@@ -52,7 +50,7 @@ NAMES = (
 )
 
 _CLIPPING_ERRORS = np.array(
-    [0.05 if "step" in n else 0.02 if n in ("rise_phase_0", "fall_phase") else 0.0 for n in NAMES]
+    [0.025 if "step" in n else 0.02 if n == "fall_phase" else 0.0 for n in NAMES]
 )
 
 
@@ -88,8 +86,8 @@ def measure(press: Press, handoff: Handoff = unrounded) -> Measured:
     timing = time_edges(press, tones, noise, handoff)
     grid = timing.grid
     # A receiver with gain control is quieter during a pulse than before the press.
-    if len(timing.runs.bend) >= 12:
-        noise = min(noise, max(1.3 * middle(timing.runs.bend) / CHI_SQUARE_MEDIAN, 1e-6))
+    if len(press.runs) >= 12:
+        noise = min(noise, max(1.3 * timing.runs.noise, 1e-6))
     moves, move_errors = drift(tones, timing, noise)
     template = Template(tones, timing, noise)
     deviation_hz = max(press.deviation_hz + moves[0], 1.0)
@@ -100,7 +98,7 @@ def measure(press: Press, handoff: Handoff = unrounded) -> Measured:
         *zip(moves[1:], move_errors[1:], strict=True),
         *_shapes(template.rise(), template.shift(), template.fall()),
         *_gaps(press, gap_noise, leak, chunks),
-        (middle(np.abs(grid.residuals)) / CHI_SQUARE_MEDIAN**0.5 / US, timing.edge_noise / US),
+        (_jitter(grid.residuals) / US, timing.edge_noise / US),
     ]
     values, errors = np.array(pairs).T
     if press.modulation == "ook":
@@ -112,7 +110,7 @@ def measure(press: Press, handoff: Handoff = unrounded) -> Measured:
     errors[1] = math.hypot(errors[1], press.clipped * CLIPPED_WIDTH_US * US * 100 / grid.period)
     if abs(press.carrier_hz - press.center_hz) < CLEAR_OF_DC_HZ:
         errors[NAMES.index("leak_dbc")] = UNKNOWN
-    garbled = not grid.scatter < max(3 * timing.edge_noise, 0.06 * timing.pulse) or grid.share < 0.7
+    garbled = not grid.scatter < max(3 * timing.edge_noise, 0.06 * timing.pulse) or grid.share < 0.5
     garbled |= len(press.runs) >= 16 and regularity(np.diff(press.runs[:, :2])[:, 0]) < 0.22
     if garbled:
         errors[:2] = UNKNOWN
@@ -129,6 +127,12 @@ def _percent(ratio: float) -> float:
     return 100 * math.log(ratio) if ratio > 0 else math.nan
 
 
+def _jitter(residuals: Floats) -> float:
+    """From the best third of the edges: a relay shakes all of them, interference only some."""
+    sizes = np.sort(np.abs(residuals[np.abs(residuals) > 1e-6]))  # a lone edge has no residual
+    return float(sizes[len(sizes) // 3]) / 0.43 if len(sizes) else 0.0
+
+
 def _phases(shape: Shape) -> list[tuple[float, float]]:
     """The sine of the phase: unlike the angle it cannot wrap, and clipping leaves it alone."""
     sizes = np.abs(shape.mean).clip(0.7)
@@ -137,7 +141,7 @@ def _phases(shape: Shape) -> list[tuple[float, float]]:
 
 def _shapes(rise: Shape, shift: Shape, fall: Shape) -> list[tuple[float, float]]:
     return [
-        *_phases(rise),
+        *_phases(rise)[1:],  # before the edge, the receiver's filter says more than the fob
         *_phases(shift),
         (fall.mean.imag[1:3].sum(), math.hypot(*fall.imag_error[1:3])),
         (rise.mean.real[1] - rise.mean.real[0], math.hypot(*rise.real_error[:2])),
