@@ -108,8 +108,8 @@ def int8(presses, data, output):
 
 RUNS = {
     "gfcc": (partial(study, "gfcc", BURST, 20e6, 7), 100),
-    "rfdna": (partial(study, "rfdna", RADIO, 25.6e6, 4), 150),
-    "int8": (int8, 2000),
+    "rfdna": (partial(study, "rfdna", RADIO, 25.6e6, 4), 100),
+    "int8": (int8, 1000),
     "size": (size, 21_500),  # some presses are not usable, and 140,000 must be left
 }
 

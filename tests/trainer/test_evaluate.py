@@ -7,30 +7,23 @@ import pytest
 
 from fobprint import api
 from fobprint.cli.main import main
-from fobprint.records import Evidence, Finding
+from fobprint.records import Evidence
 from fobprint_trainer.evaluate import Labelled, label_findings
 from fobprint_trainer.evaluate_figures import figures
 from fobprint_trainer.evaluate_margins import contributions, margin
+from rigs import verdicts
 
 
 def finding(verdict, score=3.0, nearest="a", reason="match", **evidence):
     checks = {"hardware": (score - 0.5, 0.7), "fit": (-1, -9)} | evidence
-    return Finding(
-        verdict=verdict,
+    return verdicts.finding(
+        verdict,
         reason=reason,
         fob=nearest if verdict == "accept" else None,
         nearest=nearest,
         score=score,
         threshold=1.0,
         evidence={name: Evidence(*pair) for name, pair in checks.items()},
-        start_s=0,
-        duration_s=0.1,
-        carrier_hz=433.92e6,
-        level_dbfs=-10,
-        snr_db=30,
-        modulation="ook",
-        model="",
-        model_kind="lr",
     )
 
 
