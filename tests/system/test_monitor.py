@@ -5,6 +5,7 @@ import os
 import pty
 import resource
 import select
+import signal
 import subprocess
 import sys
 
@@ -82,6 +83,16 @@ def test_it_keeps_up_with_1000_nodes(broker, tmp_path):
                 monitor.until(lambda: len(monitor.lines) == count)  # noqa: B023
             assert monitor.stop() == 0
         assert "1000 of 1000 nodes online; 3000 verdicts, 0 duplicates" in monitor.log
+
+
+def test_a_hiccup_does_not_overflow_the_brokers_queue(broker):
+    with monitoring(broker) as monitor, Nodes(broker.port, 50) as nodes:
+        monitor.until(lambda: len(monitor.lines) == 100)
+        monitor.process.send_signal(signal.SIGSTOP)
+        for _ in range(80):
+            nodes.press()
+        monitor.process.send_signal(signal.SIGCONT)
+        monitor.until(lambda: len(monitor.lines) == 4100)
 
 
 def test_a_terminal_gets_the_live_view(broker):

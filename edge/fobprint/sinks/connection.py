@@ -106,7 +106,7 @@ class Connection:
             if self.client.protocol == paho.MQTTv5:
                 wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
                 wishes.SessionExpiryInterval = SESSION_EXPIRY_S if persistent else 0
-                wishes.ReceiveMaximum = 1000
+                wishes.ReceiveMaximum = 65535  # what is in flight cannot overflow a queue
                 self.client.connect(
                     host, port, keepalive_s, clean_start=not persistent, properties=wishes
                 )
