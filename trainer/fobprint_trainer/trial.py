@@ -41,8 +41,8 @@ def simulated_clones(presses: Sequence[Press], seed: int) -> list[Press]:
         times_s = (runs - runs[0, 0]).ravel() / CHANNEL_RATE_HZ
         keying = sim.pin_trace(times_s, 1 - np.arange(len(times_s)) % 2)
         sent = sim.send(sim.make_fob(design, number), sim.make_session(number), number, keying)
-        sent = sim.retune(sent, victim.carrier_hz)
-        receiver = sim.make_receiver(number, center_hz=victim.carrier_hz - 20e3, tcxo=True)
+        # Heard on its own channel, whatever the victim's band: only the carrier is then copied.
+        receiver = sim.make_receiver(number, center_hz=sent.carrier_hz - 20e3, tcxo=True)
         if press := receive(sent, receiver, min(victim.snr_db, 45)):
             clones.append(dataclasses.replace(press, carrier_hz=victim.carrier_hz))
     return clones

@@ -7,7 +7,7 @@ from fobprint.features.traits import UNKNOWN
 from fobprint.records import Floats
 
 LEAST_RISE_DB = 1.4
-RISE_MARGIN_DB = 0.9
+RISE_MARGIN_DB = 1.0
 USUAL_DB = 1.3
 FAINTEST_DBC = -48.0  # a fob's own tails and a receiver's own products reach this
 LEAK_MARGIN_DB = 9.0

@@ -15,7 +15,7 @@ from fobprint.records import Floats
 Security = Literal["relaxed", "standard", "strict"]
 
 # log10 of how many times likelier the fob must be than another unit of its model
-THRESHOLDS: dict[Security, float] = {"relaxed": 0.2, "standard": 1.1, "strict": 2.1}
+THRESHOLDS: dict[Security, float] = {"relaxed": 0.3, "standard": 1.2, "strict": 2.2}
 FEWEST_PRESSES = 3
 CHANNEL_SPACING_HZ = 60e3
 FRAME_SPACING_PCT = 6.0

@@ -37,6 +37,8 @@ def classify(times: Floats, falling: Flags, pulse: float) -> Ints:
     classes, count = np.full(len(intervals), -1), 0
     for polarity in (True, False):
         members = np.flatnonzero((falling[1:] == polarity) & (falling[:-1] != polarity))
+        if not polarity:  # the gap after a broken pulse is broken too
+            members = members[(members > 0) & (classes[members - 1] >= 0)]
         members = members[np.argsort(intervals[members])]
         lengths = intervals[members]
         groups = np.split(members, np.flatnonzero(np.diff(lengths) > 0.22 * pulse) + 1)

@@ -75,7 +75,9 @@ def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
     falling = np.arange(len(times)) % 2 == 1
     usable = (times > reach) & (times < tones.length - reach)
     classes = classify(times, falling, pulse)
-    times = _on_grid(times, fit_grid(times, falling, classes, usable), math.hypot(3 * noise, 0.5))
+    grid = fit_grid(times, falling, classes, usable)
+    times = _on_grid(times, grid, math.hypot(3 * noise, 0.5))
+    pulse = grid.pulse if grid.pulse > 1.5 * pulse else pulse  # fragments had passed for pulses
 
     reach = min(pulse / 3, 24 * US)
     runs = settle(tones, runs.tone, times[::2], times[1::2], pulse)
@@ -85,7 +87,6 @@ def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
     classes = classify(times, falling, pulse)
     usable &= typical(runs, noise).repeat(2)
     grid = fit_grid(times, falling, classes, usable)
-    pulse = grid.pulse if grid.pulse > 1.2 * pulse else pulse  # fragments had passed for pulses
     edge_noise = math.sqrt(reach * noise)
     times = _on_grid(times, grid, edge_noise)
     runs = settle(tones, runs.tone, times[::2], times[1::2], pulse)
