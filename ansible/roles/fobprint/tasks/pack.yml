@@ -12,7 +12,7 @@
       cure: Set fobprint_model to this car's model file.
     - name: fobprint_mqtt_password
       holds: "{{ fobprint_mqtt_password is string }}"
-      cure: Put the password in quotes, or YAML takes it for a number.
+      cure: Give the password in quotes, as YAML has taken it for a number or for nothing.
     - name: fobprint_mqtt_url
       holds: "{{ fobprint_mqtt_url is truthy or fobprint_mqtt_password is falsy }}"
       cure: The car has a password but no broker, so set fobprint_mqtt_url.
