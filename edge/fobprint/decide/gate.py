@@ -51,6 +51,9 @@ class Gate(NamedTuple):
 
     def rule(self, vector: Vector, claim: str | None = None) -> Ruling:
         """With a `claim`, no other fob is considered."""
+        numbers = (vector.values, vector.errors, vector.carrier_hz, vector.level_dbfs)
+        if not all(np.isfinite(number).all() for number in numbers):
+            return Ruling("unsure", "unmeasurable")
         wanted = np.array([t.role != "fob" or claim in (None, t.name) for t in self.transmitters])
         alike = speaks_like(self.profiles, vector, timed=not vector.flaw)
         profiles = self.profiles.pick(alike & wanted[self.profiles.owner])

@@ -42,7 +42,7 @@ class Claim:
             return hit.power < skirt and self.first_s < hit.last_s < self.last_s + 0.01
         if hit.first_s > self.last_s + SILENCE_S + (FAINT_DELAY_S if hit.faint else 0):
             return False
-        if hit.power > NEWCOMER * self.power and not hit.faint:
+        if hit.power > (NEWCOMER if self.press else 4) * self.power and not hit.faint:
             return False
         if hit.power > self.power / 60:  # an oscillator's leak must not keep the claim alive
             self.last_s = max(self.last_s, hit.last_s)
@@ -84,6 +84,9 @@ class Claims:
         self._claims = [*(c for c in self._claims if now_s - c.last_s < KEPT_S), claim]
         ordered = sorted(hits, key=lambda hit: hit.first_s)
         return [hit for hit in ordered if not claim.takes(hit, self._rate_hz)]
+
+    def hear_a_press(self, since_s: float) -> bool:
+        return any(claim.press and claim.last_s > since_s for claim in self._claims)
 
     def know(self, new: Claim, *, beside_one: bool) -> bool:
         """Whether `new` is a transmission that has been reported already."""

@@ -19,6 +19,7 @@ EPOCH_TICKS = 16
 REMEMBERED_EPOCHS = 12
 SHAPE_GROUP_HZ = 400e3  # wider than any press, so that none can become part of the shape
 LINE_MARGIN = 1.5
+DIP_ALLOWANCE = 1.07  # chance alone puts the quietest ticks this far under the mean
 
 
 def middle(values: Floats) -> float:
@@ -41,6 +42,8 @@ class Floor:
         self._sum: Floats = np.zeros(bins, np.float32)
         self._ticks = 0
         self._epochs: deque[Floats] = deque(maxlen=REMEMBERED_EPOCHS)
+        self._levels: list[float] = []
+        self._dips: deque[float] = deque(maxlen=REMEMBERED_EPOCHS)
         self._means: deque[complex] = deque(maxlen=4 * EPOCH_TICKS)
 
     @property
@@ -48,19 +51,23 @@ class Floor:
         """Until the epoch ends. Nothing but `level` changes before then."""
         return EPOCH_TICKS - self._ticks
 
-    def under(self, powers: Floats) -> Floats:
-        """The floor beneath each row, which is one tick's mean power spectrum."""
+    def levels(self, powers: Floats) -> Floats:
+        """For each row, which is one tick's mean power spectrum."""
         probes = powers[:, self._probe] / self._shape[self._probe]
         half = probes.shape[1] // 2
         probes.partition(half)
-        levels = np.maximum(probes[:, half] / np.float32(self._bias), np.float32(self._least))
-        self.level = float(levels[-1])
+        levels: Floats = np.maximum(probes[:, half] / np.float32(self._bias), self._least)
+        return levels
+
+    def under(self, levels: Floats) -> Floats:
         floors: Floats = np.maximum(self._shape * levels[:, None], self._lines)
         return floors
 
-    def note(self, powers: Floats, means: Complexes) -> None:
+    def note(self, powers: Floats, levels: Floats, means: Complexes) -> None:
         for power in powers:  # one by one, so that rounding cannot depend on how many come
             self._sum += power
+        self._levels += levels.tolist()
+        self.level = self._levels[-1]
         self._means.extend(means.tolist())
         self._ticks += len(powers)
         if self._ticks == EPOCH_TICKS:
@@ -74,6 +81,10 @@ class Floor:
         self.dc = complex(middle(means.real), middle(means.imag))
         mean = self._sum / np.float32(self._ticks)
         self._epochs.append(mean)
+        # A playback's hiss may fill most of an epoch; its quietest two ticks still tell the floor.
+        levels, self._levels = self._levels, []
+        lowest = min(map(sum, zip(levels, levels[1:], strict=False)), default=2 * levels[0]) / 2
+        self._dips.append(min(DIP_ALLOWANCE * lowest * len(levels) / sum(levels), 1))
         self._sum, self._ticks = np.zeros_like(mean), 0
         self._lines[self._learned] = self._steady()[self._learned] * LINE_MARGIN
         self._learned[:] = False
@@ -89,7 +100,8 @@ class Floor:
         self._learned[np.arange(bin_ - 2, bin_ + 3) % len(self._lines)] = True
 
     def quietest(self, bins: Ints) -> float:
-        lowest = min((middle(epoch[bins]) for epoch in self._epochs), default=math.inf)
+        pairs = zip(self._epochs, self._dips, strict=True)
+        lowest = min((middle(epoch[bins]) * dip for epoch, dip in pairs), default=math.inf)
         return max(lowest, self._least)
 
     def _steady(self) -> Floats:

@@ -19,6 +19,7 @@ FEWEST_RUNS = 4
 LEAST_CONTRAST = 8.0
 SURE_CONTRAST = 100.0
 LEAST_ENERGY = 150.0  # of all pulses together, over the noise density
+LEAST_PULSE = 7.0  # the same for one short pulse; a run made of noise has about 3
 LEAST_REGULARITY = 0.2
 SPAN_SLACK_S = 2e-3  # a span may end this much early rather than wait for one more tick
 TAIL_S = 0.5e-3
@@ -74,6 +75,8 @@ def isolate(ticks: Ticks, channel: Channel, clue: Suspicion, final: bool) -> Fou
     if scene.share_under(runs, power) > 0.6:
         return "echo"  # on only when something stronger is: a skirt, a harmonic, a burst of noise
     if power * np.diff(runs[:, :2]).sum() < LEAST_ENERGY * scene.noise_per_hz * CHANNEL_RATE_HZ:
+        return "noise"
+    if power * shortest(runs) < LEAST_PULSE * scene.noise_per_hz_during(runs) * CHANNEL_RATE_HZ:
         return "noise"
     crowded = scene.is_crowded(tones_hz, *(runs[[0, -1], [0, 1]] / CHANNEL_RATE_HZ))
     cut = _Cut(iq, runs, centre_hz, tones_hz, scene.noise_per_hz)

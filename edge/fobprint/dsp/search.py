@@ -123,17 +123,15 @@ class Search:
         return trail
 
     def _louder(self, seed: Hit, power: float) -> Hit | None:
-        """The first hit of a much stronger signal near `seed`."""
+        """The first hit of a much stronger signal: beside `seed`, or in its band but well after."""
         near = [hit for hit in self._hits if self._apart_hz(hit, seed) <= NEAR_HZ]
         loudest = max(near, key=lambda hit: hit.power, default=seed)
-        if loudest.power <= 3 * power:
-            return None
-        least = max(loudest.power / 8, power)
-        return next(
-            hit
-            for hit in near
-            if hit.power > least and self._apart_hz(hit, loudest) < self.survey.bin_hz
-        )
+        beside = loudest.power > 3 * power
+        least = max(loudest.power / 8, power if beside else 0)
+        own = (h for h in near if self._apart_hz(h, loudest) < self.survey.bin_hz)
+        first = next((hit for hit in own if hit.power > least), seed)
+        after = seed.power < least and first.first_s > seed.first_s + LONGEST_PAUSE_S
+        return first if beside or after else None
 
     def _suspicion(self, watch: _Watch, trail: list[Hit], power: float) -> Suspicion:
         seed_hz = watch.seed.offset_hz
@@ -162,7 +160,7 @@ class Search:
         if isinstance(result, Found):
             return self._report(result, watch, trail)
         self._ignored[result] += 1
-        if result == "echo":
+        if result == "echo" and self.claims.hear_a_press(seed.first_s):
             claim = Claim(seed.offset_hz, self.survey.bin_hz, seed.first_s, trail[-1].last_s, power)
             self._hits = self.claims.add(claim, self._hits, self.ticks.now_s)
         else:

@@ -79,7 +79,7 @@ class Survey:
         """Learn DC, and then the passband without it, before anything is judged."""
         for _ in range(2 if first_ticks else 0):
             batch = self._look_at(first_ticks)
-            self.floor.note(batch.powers, batch.means)
+            self.floor.note(batch.powers, self.floor.levels(batch.powers), batch.means)
             self.floor.settle()
 
     def hits(self, ticks: list[Samples]) -> Iterator[list[Hit]]:
@@ -89,7 +89,8 @@ class Survey:
             count = min(self.floor.ticks_left, self._most_together)
             some, ticks = ticks[:count], ticks[count:]
             batch = self._look_at(some)
-            floors = self.floor.under(batch.powers)
+            levels = self.floor.levels(batch.powers)
+            floors = self.floor.under(levels)
             ratios = batch.powers / floors
             steps, flashes = self._steps(ratios), self._flashes(batch, ratios, floors)
             for row, tick in enumerate(some):
@@ -101,7 +102,7 @@ class Survey:
                 else:
                     self._sums = sums
                     yield []
-            self.floor.note(batch.powers, batch.means)
+            self.floor.note(batch.powers, levels, batch.means)
 
     def _flashes(self, batch: _Batch, ratios: Floats, floors: Floats) -> list[bool]:
         """Whether each tick's highest bin owes that to one look: all that a burst may get."""

@@ -103,6 +103,13 @@ class Scene:
                 return True
         return False
 
+    def noise_per_hz_during(self, runs: Runs) -> float:
+        """Beside the signal while it is on: a broadband burst is as loud there as anywhere."""
+        frames = runs[:: len(runs) // 64 + 1, :2].mean(axis=1) / self.frame_s / CHANNEL_RATE_HZ
+        power = self.power.take(frames.astype(int), axis=0, mode="clip")[:, self._near].ravel()
+        third = float(np.partition(power, len(power) // 3)[len(power) // 3])
+        return third / math.log(1.5) / (1.5 * self._bin_hz)
+
     def share_under(self, runs: Runs, power: float) -> float:
         """The share of the runs' time that belongs to something else: to a far stronger signal,
         or to a pulse of like strength that each run leads into, as a turn-on chirp does."""

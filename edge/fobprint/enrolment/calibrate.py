@@ -1,5 +1,6 @@
 """Stored vectors in; profiles and thresholds out. `train`, `enroll` and `revoke` all end here."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -19,6 +20,7 @@ THRESHOLDS: dict[Security, float] = {"relaxed": 0.3, "standard": 1.2, "strict": 
 FEWEST_PRESSES = 3
 CHANNEL_SPACING_HZ = 60e3
 FRAME_SPACING_PCT = 6.0
+FOBS_OF_A_CAR = 5
 MOST_RAISE = 1.0
 RIVALS_TRIED = 24
 
@@ -131,7 +133,9 @@ def calibrate(presses: Sequence[Enrolled], roles: Mapping[str, Role], security: 
         tried += own[:: len(own) * len(names) // (RIVALS_TRIED * 20) + len(own) // RIVALS_TRIED + 1]
     scores = hardware_scores(profiles, [press.vector for press in tried]) + CARRIER_SHARE
     senders = np.array([names.index(press.name) for press in tried])
-    base, transmitters = THRESHOLDS[security], []
+    # Each further fob is one more chance for a stranger to resemble somebody.
+    fobs = list(roles.values()).count("fob")
+    base, transmitters = THRESHOLDS[security] + math.log10(max(fobs / FOBS_OF_A_CAR, 1)), []
     for index, name in enumerate(names):
         best = scores[:, profiles.owner == index].max(axis=1, initial=-np.inf)
         rivals, own_scores = np.sort(best[senders != index]), np.sort(best[senders == index])

@@ -77,6 +77,7 @@ def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
     classes = classify(times, falling, pulse)
     grid = fit_grid(times, falling, classes, usable)
     times = _on_grid(times, grid, math.hypot(3 * noise, 0.5))
+    rough = pulse
     pulse = grid.pulse if grid.pulse > 1.5 * pulse else pulse  # fragments had passed for pulses
 
     reach = min(pulse / 3, 24 * US)
@@ -84,7 +85,7 @@ def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
     start = runs.start + reach * (1 - 2 * _steps(tones, runs, runs.start, reach)[1].mean(axis=1))
     end = runs.end - reach * (1 - 2 * _steps(tones, runs, runs.end, reach)[1].mean(axis=1))
     times = np.stack([start, end], axis=1).ravel()
-    classes = classify(times, falling, pulse)
+    classes = classify(times, falling, rough)
     usable &= typical(runs, noise).repeat(2)
     grid = fit_grid(times, falling, classes, usable)
     edge_noise = math.sqrt(reach * noise)

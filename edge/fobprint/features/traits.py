@@ -52,7 +52,6 @@ NAMES = (
 _CLIPPING_ERRORS = np.array(
     [0.025 if "step" in n else 0.02 if n == "fall_phase" else 0.0 for n in NAMES]
 )
-_GAIN_ERRORS = np.array([0.5 * ("step" in n or "level" in n or "tail" in n) for n in NAMES])
 
 
 class Measured(NamedTuple):
@@ -108,9 +107,6 @@ def measure(press: Press, handoff: Handoff = unrounded) -> Measured:
         errors[NAMES.index("pulling_hz")] = UNKNOWN
     # Clipping sharpens and widens an edge by an amount that depends on the level.
     errors = np.hypot(errors, press.clipped * _CLIPPING_ERRORS)
-    # A blocker that pumps the receiver's gain spoils levels, and leaves phases alone.
-    ripples = np.sort(timing.runs.ripple - 6 * np.sqrt(noise / timing.pulse))
-    errors = np.hypot(errors, max(ripples[-1 - len(ripples) // 5] - 0.05, 0) * _GAIN_ERRORS)
     errors[1] = math.hypot(errors[1], press.clipped * CLIPPED_WIDTH_US * US * 100 / grid.period)
     if abs(press.carrier_hz - press.center_hz) < CLEAR_OF_DC_HZ:
         errors[NAMES.index("leak_dbc")] = UNKNOWN
