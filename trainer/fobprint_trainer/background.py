@@ -34,7 +34,11 @@ class Windows(NamedTuple):
     def joined(self, other: "Windows") -> "Windows":
         """With `other`'s transmitters numbered after these."""
         labels = other.labels + self.labels.max(initial=-1) + 1
-        return Windows(*map(np.concatenate, zip(self, other._replace(labels=labels), strict=True)))
+        samples, noise = (
+            np.vstack([self.samples, other.samples]),
+            np.append(self.noise, other.noise),
+        )
+        return Windows(samples, noise, np.append(self.labels, labels))
 
     def save(self, path: Path) -> None:
         np.savez_compressed(file := io.BytesIO(), **self._asdict())

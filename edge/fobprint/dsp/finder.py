@@ -53,7 +53,7 @@ class PressFinder:
         return [self._placed(press, gap_s) for press in presses]
 
     def _placed(self, press: Press, gap_s: float = math.inf) -> Press:
-        """In the stream's time. Only a long enough quiet shows that lost samples held none of it."""
+        """In the stream's time. Only a long quiet shows that lost samples held none of it."""
         whole_span = press.start_s + SPAN_S <= gap_s
         cut = not whole_span and gap_s - press.start_s - press.duration_s < LONGEST_PAUSE_S
         cut |= self._after_gap and press.start_s < LONGEST_PAUSE_S

@@ -10,6 +10,7 @@ subtracted as a complex number, which leaves a carrier right beside it untouched
 
 import math
 from collections import deque
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,9 +83,9 @@ class Floor:
         mean = self._sum / np.float32(self._ticks)
         self._epochs.append(mean)
         # A playback's hiss may fill most of an epoch; its quietest two ticks still tell the floor.
-        levels, self._levels = self._levels, []
-        lowest = min(map(sum, zip(levels, levels[1:], strict=False)), default=2 * levels[0]) / 2
-        self._dips.append(min(DIP_ALLOWANCE * lowest * len(levels) / sum(levels), 1))
+        ticks, self._levels = self._levels, []
+        lowest = min(map(sum, pairwise(ticks)), default=2 * ticks[0]) / 2
+        self._dips.append(min(DIP_ALLOWANCE * lowest * len(ticks) / sum(ticks), 1))
         self._sum, self._ticks = np.zeros_like(mean), 0
         self._lines[self._learned] = self._steady()[self._learned] * LINE_MARGIN
         self._learned[:] = False

@@ -22,10 +22,15 @@ def stretches(flags: Flags) -> Runs:
 
 def covered(runs: Runs, length: int, trim: int = 0) -> Flags:
     """True inside the runs, each shortened by `trim` samples at both ends."""
-    edges = (runs[:, :2] + np.array([trim, -trim])).clip(0, length)
-    edges = edges[edges[:, 1] > edges[:, 0]].ravel()
-    lengths = np.diff(np.maximum.accumulate(edges), prepend=0, append=length)
-    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+    bounds = np.empty(2 * len(runs) + 2, np.intp)
+    bounds[0], bounds[-1] = 0, length
+    bounds[1:-1:2], bounds[2:-1:2] = runs[:, 0] + trim, runs[:, 1] - trim
+    # A run trimmed to nothing must not push the next one along.
+    np.minimum(bounds[1:-1:2], bounds[2:-1:2], out=bounds[1:-1:2])
+    bounds = np.maximum.accumulate(np.minimum(bounds, length))
+    inside = np.zeros(len(bounds) - 1, bool)
+    inside[1::2] = True
+    return inside.repeat(bounds[1:] - bounds[:-1])
 
 
 def bridged(runs: Runs, gap: float) -> Runs:

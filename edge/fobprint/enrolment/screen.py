@@ -36,7 +36,7 @@ def _typical(presses: Sequence[Enrolled]) -> Vector:
     measured = errors < errors.max()  # an unknown trait stays unknown
     return dataclasses.replace(
         vectors[0],
-        values=np.median([v.values for v in vectors], axis=0),
+        values=np.median([v.values for v in vectors], axis=0).round().astype(np.int32),
         errors=np.where(measured, errors * min(1, 1.25 / len(vectors) ** 0.5), errors),
         carrier_hz=float(np.median([v.carrier_hz for v in vectors])),
     )

@@ -42,19 +42,19 @@ class Template:
         self._shifts = good & np.append(False, timing.shifts)
 
     def _beside(self, falling: bool) -> Floats:
-        """Where the settled tone is read: alike in long and short runs, or the payload would show."""
-        return np.array([-0.65, -0.08] if falling else [0.35, 0.92]) * self._pulse
+        """Where the settled tone is read: alike in all runs, or the payload would show."""
+        return np.multiply([-0.65, -0.08] if falling else [0.35, 0.92], self._pulse)
 
     def _cycles(self, chosen: Runs) -> Floats:
         """Each run's frequency, but with the mean that the long runs give. A short run's own is
         tilted by the transient, and how far it is believed depends on the level."""
         runs = self._runs
         settled = np.bincount(runs.tone, runs.own_cycles * runs.weight, 2)
-        settled /= np.bincount(runs.tone, runs.weight, 2).clip(1e-9)
+        weights = np.bincount(runs.tone, runs.weight, 2).clip(1e-9)
         means = np.bincount(chosen.tone, chosen.cycles, 2) / np.bincount(chosen.tone, None, 2).clip(
             1
         )
-        cycles: Floats = chosen.cycles + (settled - means)[chosen.tone]
+        cycles: Floats = chosen.cycles + (settled / weights - means)[chosen.tone]
         return cycles
 
     def _rows(self, which: Flags, offsets: Floats, falling: bool = False) -> Complexes:
@@ -68,7 +68,7 @@ class Template:
         if which is self._shifts:  # shifts down are mirrored, so that they count as shifts up
             rows = np.where(runs.tone[:, None] == 1, rows, rows.conj())
         sizes = np.abs(settled).clip(1e-3)
-        return rows / (sizes * sizes.mean()) if len(rows) else rows
+        return rows * (1 / (sizes * sizes.mean())) if len(rows) else rows
 
     def _shape(self, which: Flags, offsets: Floats, falling: bool = False) -> Shape:
         if not which.any():

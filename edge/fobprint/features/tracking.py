@@ -47,17 +47,19 @@ class Tones:
 
     def sums(self, tones: Ints, times: Floats) -> Complexes:
         """The running sum of each row's tone at each of that row's times."""
-        times = times.clip(0, self.length)
+        times = np.minimum(np.maximum(times, 0), self.length)
         whole = times.astype(np.intp)
         places = whole + tones[:, None] * (self.length + 2)
+        fraction = (times - whole).astype(np.float32)
         before = self._sums.take(places)
-        sums: Complexes = before + (self._sums.take(places + 1) - before) * (times - whole)
+        sums: Complexes = before + (self._sums.take(places + 1) - before) * fraction
         return sums
 
     def means(self, tones: Ints, bounds: Floats) -> Complexes:
         """The mean between each bound of a row and the next."""
         sums = self.sums(tones, bounds)
-        means: Complexes = (sums[:, 1:] - sums[:, :-1]) / (bounds[:, 1:] - bounds[:, :-1])
+        shares = 1 / (bounds[:, 1:] - bounds[:, :-1]).astype(np.float32)
+        means: Complexes = (sums[:, 1:] - sums[:, :-1]) * shares
         return means
 
 

@@ -68,7 +68,7 @@ def distance(one, other):
     """The root mean square difference of two vectors, in their standard errors."""
     (a, a_error), (b, b_error) = one.part(IDENTITY), other.part(IDENTITY)
     known = np.maximum(a_error, b_error) < UNKNOWN
-    known &= KIND_OF != KINDS.index("warm_up")  # the simulated hand moves anew for each payload
+    known &= KINDS.index("warm_up") != KIND_OF  # the simulated hand moves anew for each payload
     return np.sqrt(np.mean(((a - b) / np.hypot(a_error, b_error))[known] ** 2))
 
 
