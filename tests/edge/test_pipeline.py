@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from fobprint.bundle import load
 from fobprint.decide.gate import Gate
-from fobprint.pipeline import Pipeline
+from fobprint.dsp.finder import find_presses
+from fobprint.dsp.fixed import Q
+from fobprint.pipeline import Pipeline, judge
 from fobprint.records import Block
 from fobprint_trainer import simulate as sim
 from rigs import depot
@@ -55,3 +57,25 @@ def test_a_failure_of_the_arithmetic_is_unsure(error, monkeypatch):
     monkeypatch.setattr(Gate, "rule", fail)
     [finding] = pipeline.findings([stream("alice")])
     assert (finding.verdict, finding.reason, finding.fob) == ("unsure", "unmeasurable", None)
+
+
+@pytest.mark.parametrize("kind", ["cnn", "lr", "mda"])
+def test_verdicts_hold_when_every_stage_is_rounded_to_its_q_format(kind):
+    model, moved = load(depot.model(kind)), []
+    for press in find_presses([stream("alice", "thief", "bob", "weather", "carol")]):
+        exact, rounded = judge(model, press), judge(model, press, handoff=Q.round)
+        assert (rounded.verdict, rounded.reason) == (exact.verdict, exact.reason)
+        assert rounded.fob == exact.fob
+        assert rounded.score == pytest.approx(exact.score, abs=0.3)  # the CNN is int8
+        vectors = model.projection.vector(press), model.projection.vector(press, Q.round)
+        moved.append(not np.array_equal(*(vector.values for vector in vectors)))
+    assert moved == [True] * 5
+
+
+def test_another_tuning_and_rate_give_the_same_verdict():
+    model = load(depot.model())
+    for name, fob in (("alice", "alice"), ("bob", "bob"), ("thief", None)):
+        for rate_hz, center_hz in ((250e3, 433.95e6), (2.048e6, 433.5e6), (20e6, 438e6)):
+            radio = replace(depot.RECEIVER, sample_rate_hz=rate_hz, center_hz=center_hz)
+            [finding] = Pipeline(model).findings(sim.record(depot.press(name), radio, 38).blocks)
+            assert finding.fob == fob

@@ -1,6 +1,7 @@
 """`fobprint run` from a recording or a pipe, into a real broker."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 
@@ -174,3 +175,10 @@ def test_from_python_into_a_broker_that_lacks_version_5(keys, recording, tmp_pat
     published = asyncio.run(main())
     assert outcomes(published) == EXPECTED
     assert [verdict.id for verdict in seen] == [verdict["id"] for verdict in published]
+
+
+def test_a_file_name_that_is_not_unicode_is_spelled_out(run, recording, broker, tmp_path):
+    odd = shutil.copy(recording[0], tmp_path / os.fsdecode(b"caf\xe9.cs8"))
+    printed = run("--source", odd, *recording[1:], "--mqtt", broker.url, "--json").json()
+    assert outcomes(printed) == EXPECTED
+    assert printed[0]["source"].endswith(r"caf\xe9.cs8")

@@ -123,7 +123,7 @@ class Service:
         if self._stream != receiver.opened:
             self._stream = receiver.opened
             self._stamper.new_stream()
-        verdict = self._stamper.stamp(heard.finding, receiver.spec)
+        verdict = self._stamper.stamp(heard.finding, receiver.name)
         heard_s = min(heard.heard_s, time.monotonic())
         if self._pins:
             self._pins.signal(verdict, heard_s)

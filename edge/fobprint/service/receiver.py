@@ -10,6 +10,7 @@ import math
 import os
 import signal
 import subprocess
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -51,6 +52,7 @@ class Receiver:
         deliver: Callable[[Heard], None],
     ) -> None:
         self.spec, self.live = spec, is_radio(spec)
+        self.name = os.fsencode(spec).decode(errors="backslashreplace")  # JSON holds only Unicode
         self.pipeline = Pipeline(models.model)
         self.jamming = Jamming()
         self.state = "starting"

@@ -86,7 +86,7 @@ class Reporter:
             faults=self.faults(),
             radio=RadioHealth(
                 receiver.state,
-                receiver.spec,
+                receiver.name,
                 radio.serial if radio else None,
                 radio.sample_rate_hz if radio else None,
                 radio.center_hz if radio else None,
