@@ -25,7 +25,7 @@ MOST_CARRIER_CREDIT = 1.0
 MOST_CARRIER_COST = 2.5
 WIDEST_DRIFT = 150e-6  # of the carrier: no heat or battery moves a fob further
 # The learned evidence sees the same edges as the template, so it counts only in part.
-WEIGHTS = np.array([0.3 if kind == "learned" else 1.0 for kind in KINDS])
+WEIGHTS = np.array([0.15 if kind == "learned" else 1.0 for kind in KINDS])
 _MEMBERS = (np.arange(len(KINDS)) == KIND_OF[:, None]).astype(float)
 
 

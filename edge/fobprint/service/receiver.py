@@ -10,7 +10,6 @@ import math
 import os
 import signal
 import subprocess
-import os
 import threading
 import time
 from collections.abc import Callable
