@@ -58,4 +58,4 @@ def test_presses_that_fail_together_widen_the_interval():
 
 def test_a_rare_error_is_not_rounded_away():
     shown = [percent(share) for share in (0, 1, 0.25, 0.9998, 0.00002)]
-    assert shown == ["0%", "100%", "25.0%", "99.980%", "0.0020%"]
+    assert shown == ["0%", "100%", "25.0%", "99.98%", "0.002%"]

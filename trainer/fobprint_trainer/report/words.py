@@ -11,7 +11,7 @@ def percent(share: float | None) -> str:
         return NOTHING
     if share in (0, 1):
         return f"{share:.0%}"
-    places = next((n for n in range(1, 6) if min(share, 1 - share) >= 10 ** -(n + 1)), 6)
+    places = next((n for n in range(1, 6) if min(share, 1 - share) >= 10 ** -(n + 2)), 6)
     return f"{share:.{places}%}"
 
 
