@@ -83,8 +83,9 @@ def against_rtl_433(folder, model_path):
     path, sent = record(folder, "ev1527", 20e6, 20, 1)
     theirs, ours = cost("rtl_433", "-r", path, *DECODER), fobprint("verify", model_path, path)
     print(
-        f"20 s at 20 Msps: verify {ours.cpu_s:.2f} s, {ours.peak_mb:.0f} MB, {ours.lines} of {sent} "
-        f"presses; rtl_433 {theirs.cpu_s:.2f} s: {theirs.cpu_s / ours.cpu_s:.1f} times as fast, "
+        f"20 s at 20 Msps: verify {ours.cpu_s:.2f} s, {ours.peak_mb:.0f} MB, "
+        f"{ours.lines} of {sent} presses; rtl_433 {theirs.cpu_s:.2f} s: "
+        f"{theirs.cpu_s / ours.cpu_s:.1f} times as fast, "
         f"{theirs.cpu_s / running_s(load(model_path), path):.1f} once running (targets 3 and 5)"
     )
     path.unlink()

@@ -6,9 +6,9 @@ from fobprint.decide.evidence import CUES, Vector
 from fobprint.features.traits import UNKNOWN
 from fobprint.records import Floats
 
-LEAST_RISE_DB = 1.4
-RISE_MARGIN_DB = 1.0
-USUAL_DB = 1.3
+LEAST_RISE_DB = 1.9
+RISE_MARGIN_DB = 1.5
+USUAL_DB = (-2.0, 1.3)  # gap noise, against the level at which it was enrolled
 FAINTEST_DBC = -48.0  # a fob's own tails and a receiver's own products reach this
 LEAK_MARGIN_DB = 9.0
 NOISE_AS_LEAK_DB = -14.8  # what noise alone shows in the carrier's bin
@@ -21,8 +21,9 @@ def gap_margins(vector: Vector, own_ranges: Floats) -> dict[str, float]:
     if errors[0] < UNKNOWN:
         limit_db = max(own_rise_db + RISE_MARGIN_DB, LEAST_RISE_DB, 3 * errors[0])
         # Gain control can make the floor dip; the gaps are then just as loud as they always are.
-        unusual_db = abs(noise_dbc + vector.level_dbfs - own_noise_dbfs) - USUAL_DB
-        margins["gap_noise"] = max(limit_db - rise_db, FAINTEST_DBC - noise_dbc, -unusual_db)
+        louder_db = noise_dbc + vector.level_dbfs - own_noise_dbfs
+        usual_db = min(louder_db - USUAL_DB[0], USUAL_DB[1] - louder_db)
+        margins["gap_noise"] = max(limit_db - rise_db, FAINTEST_DBC - noise_dbc, usual_db)
     if errors[2] < UNKNOWN:
         limit_dbc = max(own_leak_dbc, noise_dbc + NOISE_AS_LEAK_DB, FAINTEST_DBC) + LEAK_MARGIN_DB
         margins["gap_leak"] = limit_dbc - leak_dbc

@@ -119,6 +119,7 @@ def spreads(own: Summary, peers: Sequence[Summary]) -> tuple[Floats, Floats]:
     everyone = [own, *peers]
     says = np.array([own.freedom + 1e-9] + [peer.freedom / max(2, len(peers)) for peer in peers])
     variance = says @ [unit.variance for unit in everyone] / says.sum()
+    variance = np.maximum(variance, own.variance)  # a restless unit is not calmed by its peers
     correlation = _correlation(everyone)
 
     prior = usual**2 + (usual_share * size) ** 2

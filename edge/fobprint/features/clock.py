@@ -19,6 +19,7 @@ from fobprint.records import Flags, Floats, Ints
 LONGEST_CLASS = 6.5  # times the shortest of its polarity; anything longer ends a frame
 MOST_CLASSES = 6  # of each polarity
 COMMON = 0.08  # of all periods
+SAME_PERIOD = 1.04  # a short pulse with a long gap, and the reverse, may differ by this much
 
 
 class Grid(NamedTuple):
@@ -93,11 +94,14 @@ def fit_grid(times: Floats, falling: Flags, classes: Ints, usable: Flags) -> Gri
 def _shortest_period(times: Floats, falling: Flags, classes: Ints) -> tuple[Ints, Ints]:
     """The classes of the pulse and of the gap in each instance of the shortest common period."""
     firsts = np.flatnonzero((classes[:-1] >= 0) & (classes[1:] >= 0) & falling[1:-1])
-    periods = times[firsts + 2] - times[firsts]
-    if len(periods):
-        needed = min(len(periods), max(2, math.ceil(COMMON * len(periods))))
+    if len(firsts):
+        members = classes >= 0
+        lengths = np.bincount(classes[members], np.diff(times)[members])
+        lengths /= np.bincount(classes[members]).clip(1)
+        periods = lengths[classes[firsts]] + lengths[classes[firsts + 1]]
         ordered = np.sort(periods)
-        tight = ordered[needed - 1 :] < 1.12 * ordered[: len(ordered) - needed + 1]
-        shortest = ordered[tight.argmax() + needed - 1] if tight.any() else ordered[-1]
-        firsts = firsts[np.abs(periods - shortest) < 0.17 * shortest]
+        needed = min(len(periods), max(2, math.ceil(COMMON * len(periods))))
+        common = ordered[needed - 1 :] < SAME_PERIOD * ordered[: len(ordered) - needed + 1]
+        shortest = ordered[common.argmax()] if common.any() else ordered[-1]
+        firsts = firsts[(periods >= shortest) & (periods < SAME_PERIOD * shortest)]
     return classes[firsts], classes[firsts + 1]
