@@ -44,25 +44,34 @@ class Ruling(NamedTuple):
     evidence: dict[str, Evidence] = {}  # noqa: RUF012
 
 
+_AMBIGUOUS = Ruling("unsure", "ambiguous")
+_UNRELATED = Ruling("unrelated", "other_traffic")
+
+
 class Gate(NamedTuple):
     transmitters: Sequence[Transmitter]
     profiles: Profiles
     min_level_dbfs: float | None = None
 
     def rule(self, vector: Vector, claim: str | None = None) -> Ruling:
-        """With a `claim`, no other fob is considered."""
+        """With a `claim`, the press is held against that fob, and no other may fit it better."""
         numbers = (vector.values, vector.errors, vector.carrier_hz, vector.level_dbfs)
         if not all(np.isfinite(number).all() for number in numbers):
             return Ruling("unsure", "unmeasurable")
         wanted = np.array([t.role != "fob" or claim in (None, t.name) for t in self.transmitters])
         alike = speaks_like(self.profiles, vector, timed=not vector.flaw)
-        profiles = self.profiles.pick(alike & wanted[self.profiles.owner])
+        ruling = self._among(self.profiles.pick(alike & wanted[self.profiles.owner]), vector)
+        if claim is not None and ruling.verdict == "accept":
+            nearest = self._among(self.profiles.pick(alike), vector).nearest
+            if nearest != claim:
+                return ruling._replace(
+                    verdict="reject", reason="other_fob", fob=None, nearest=nearest
+                )
+        return ruling
+
+    def _among(self, profiles: Profiles, vector: Vector) -> Ruling:
         if not len(profiles):
-            return (
-                Ruling("unsure", vector.flaw)
-                if vector.flaw
-                else Ruling("unrelated", "other_traffic")
-            )
+            return Ruling("unsure", vector.flaw) if vector.flaw else _UNRELATED
         fits = fit(profiles, vector)
         order = np.argsort(-fits.likelihood).tolist()
         owners = [self.transmitters[owner] for owner in profiles.owner]
@@ -74,7 +83,7 @@ class Gate(NamedTuple):
         if barred is not None and (known := _barred(fits, barred, owners[barred], nearest)):
             return known._replace(nearest=None if known.verdict == "unrelated" else name)
         if nearest is None:
-            return Ruling("unrelated", "other_traffic")
+            return _UNRELATED
         # Of one fob's profiles the kindest counts: a press need only be like one of its seasons.
         rows = [row for row in order if owners[row] is owners[nearest]]
         row = max(rows, key=lambda row: _total(fits, row))
@@ -161,6 +170,3 @@ def _barred(fits: Fits, row: int, owner: Transmitter, nearest: int | None) -> Ru
     if owner.role == "neighbour":
         return Ruling("unrelated", "neighbour")
     return Ruling("reject", "revoked", score=round(_total(fits, row), 3), threshold=owner.threshold)
-
-
-_AMBIGUOUS = Ruling("unsure", "ambiguous")

@@ -151,6 +151,19 @@ def test_known_transmitters_that_are_not_fobs(enrolled, genuine, role, expected)
     assert (ruling.verdict, ruling.reason, ruling.nearest) == expected
 
 
+def test_a_claim_fails_where_another_fob_fits_better(enrolled, genuine):
+    alices = [press for press in enrolled if press.name == "alice"]
+    spread = [
+        dataclasses.replace(p.vector, carrier_hz=p.vector.carrier_hz + n % 2 * 9e3)
+        for n, p in enumerate(alices)
+    ]
+    twins = [press._replace(name="twin", vector=v) for press, v in zip(alices, spread, strict=True)]
+    gate = calibrate(alices + twins, {"alice": "fob", "twin": "fob"}, "relaxed")
+    assert gate.rule(genuine, "alice").fob == "alice"
+    ruling = gate.rule(genuine, "twin")
+    assert (ruling.verdict, ruling.reason, ruling.nearest) == ("reject", "other_fob", "alice")
+
+
 def test_a_twin_of_a_revoked_fob_is_not_accepted(enrolled, genuine):
     twins = enrolled + [press._replace(name="lost") for press in enrolled if press.name == "alice"]
     gate = calibrate(twins, {"alice": "fob", "bob": "fob", "lost": "revoked"}, "standard")

@@ -26,6 +26,7 @@ ATTACKS: dict[str, Callable[[Transmission, str, float], Transmission]] = {
     "amplifying_relay": attacks.amplifying_relay,
     "resending_relay": attacks.resending_relay,
 }
+REPEATER_LEAD_S = 0.15
 LARGEST_FILE_BYTES = 500_000_000  # a recording is held in memory until it is written
 _STRANGER_PRESSES = 5
 
@@ -101,7 +102,9 @@ def _takes(plan: Plan) -> Iterator[_Take]:
 def _write(plan: Plan, take: _Take, root: Path) -> Path:
     receiver, sent = plan.receiver, take.sent
     snr_db = stream("level", sent.seed).uniform(*plan.snr_db)
-    recording = record(sent, receiver, snr_db, lead_s=plan.margin_s / 2, tail_s=plan.margin_s)
+    # A repeater hisses before its press, which shows only against some quiet before that.
+    lead_s = plan.margin_s / 2 + (REPEATER_LEAD_S if sent.repeater else 0)
+    recording = record(sent, receiver, snr_db, lead_s=lead_s, tail_s=plan.margin_s)
     (root / take.folder).mkdir(parents=True, exist_ok=True)
     return write_sigmf(
         root / take.folder / f"{take.session}_{take.number + 1:04}",
