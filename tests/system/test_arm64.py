@@ -14,7 +14,13 @@ from rigs.roots import emulation
 
 pytestmark = pytest.mark.slow
 
-EXACT = ("verdict", "reason", "fob", "nearest", "model", "model_kind", "modulation", "start_s")
+EXACT = ("verdict", "reason", "fob", "model", "model_kind", "modulation", "start_s")
+# The last bit of a float can move an int8 input of the CNN by a step, and its kernels round apart.
+TOLERANCE = {"lr": 0.05, "mda": 0.05, "cnn": 0.3}
+
+
+def hardware(verdict):
+    return verdict["evidence"]["hardware"]["score"]
 
 
 def emulating(script=":"):
@@ -57,6 +63,9 @@ def test_the_verdicts_are_those_of_this_machine(fleet, kind):
     )
     assert {"accept", "reject", "unrelated"} <= {verdict["verdict"] for verdict in here}
     assert [[v[name] for name in EXACT] for v in there] == [[v[n] for n in EXACT] for v in here]
-    gaps = [abs(a["score"] - b["score"]) for a, b in zip(here, there, strict=True) if a["score"]]
-    print(f"{kind}: {len(here)} verdicts, and scores differ by at most {max(gaps):.3f}")
-    assert max(gaps) < 0.1
+    judged = [(a, b) for a, b in zip(here, there, strict=True) if a["score"] is not None]
+    gaps = [abs(a["score"] - b["score"]) for a, b in judged if a["nearest"] == b["nearest"]]
+    # A stranger that is equally far from two fobs may be put down to either.
+    ties = [abs(hardware(a) - hardware(b)) for a, b in judged if a["nearest"] != b["nearest"]]
+    print(f"{kind}: {len(here)} verdicts, {len(ties)} ties, scores within {max(gaps):.3f}")
+    assert max(gaps + ties) < TOLERANCE[kind]

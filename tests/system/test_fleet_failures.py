@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from fobprint.bundle import load
 from rigs.broker import until
 from rigs.car import fobprint
 from rigs.fleet import changed_code, fleet_of
@@ -174,4 +173,5 @@ def test_a_failed_update_still_revokes(fleet, tmp_path):
     assert "crashed" in fleet.deploy(code=code, succeeds=False).words
     assert fleet.judge("van", "red")["verdict"] == "reject"
     assert_whole(fleet, version)
-    assert fleet.status("van")["health"]["model"] == load(fleet.model("van")).hash
+    release = fleet.status("van")["release"]
+    assert (release["model"]["fobs"], release["edited"]) == (["blue"], False)
