@@ -83,11 +83,11 @@ class Channel:
         self._held = length - count * step
         self._input[: self._held] = self._input[count * step : length]
 
-    def samples(self, from_s: float) -> tuple[Complexes, float]:
-        """What the channel holds from `from_s` on, and the time of the first sample."""
+    def samples(self, from_s: float, to_s: float = math.inf) -> tuple[Complexes, float]:
+        """What the channel holds between the two times, and the time of the first sample."""
         self.catch_up()
         first = max(0, math.ceil((from_s - self.start_s) * self.rate_hz))
-        end = math.ceil((self._ticks.now_s - self.start_s) * self.rate_hz)
+        end = math.ceil((min(self._ticks.now_s, to_s) - self.start_s) * self.rate_hz)
         return np.concatenate(self._output)[first:end], self.start_s + first / self.rate_hz
 
 

@@ -30,6 +30,7 @@ class Suspicion(NamedTuple):
     low_hz: float
     high_hz: float
     from_s: float
+    to_s: float
     floor_per_hz: float
     taken_hz: Sequence[float] = ()  # carriers nearby whose press has already been reported
 
@@ -47,7 +48,7 @@ class Found(NamedTuple):
 
 
 def isolate(ticks: Ticks, channel: Channel, clue: Suspicion, final: bool) -> Found | Wait | str:
-    samples, zero_s = channel.samples(clue.from_s)
+    samples, zero_s = channel.samples(clue.from_s, clue.to_s)
     if len(samples) < channel.rate_hz * 1.5e-3:
         return "too_short"
     if not np.isfinite(samples.sum()):

@@ -33,11 +33,18 @@ class _Watch:
     last_s: float  # of any hit near it
     taken_hz: list[float] = field(default_factory=list)
     until_s: float | None = None
+    next_s: float = math.inf  # where the next press begins, if that is already known
 
     @property
     def due_s(self) -> float:
         span_end_s = self.seed.first_s + SPAN_S - SPAN_SLACK_S
-        return self.until_s or min(span_end_s, self.last_s + SILENCE_S)
+        return min(self.until_s or min(span_end_s, self.last_s + SILENCE_S), self.next_s)
+
+    def hear(self, hit: Hit) -> None:
+        if hit.first_s > self.last_s + SILENCE_S and not (hit.faint or self.seed.faint):
+            self.next_s = min(self.next_s, hit.first_s - 1e-3)
+        elif hit.first_s < self.next_s:
+            self.last_s = max(self.last_s, hit.last_s)
 
 
 class Search:
@@ -86,7 +93,7 @@ class Search:
         """Give a waiting hit to the watches near it, or one of its own."""
         near = [watch for watch in self._watches if self._apart_hz(hit, watch.seed) <= NEAR_HZ]
         for watch in near:
-            watch.last_s = max(watch.last_s, hit.last_s)
+            watch.hear(hit)
         if not near and len(self._watches) < MOST_CHANNELS:
             self._watch(hit)
 
@@ -112,19 +119,19 @@ class Search:
             watch.channel.catch_up()
         return presses
 
-    def _trail(self, seed: Hit) -> list[Hit]:
+    def _trail(self, seed: Hit, hits: list[Hit]) -> list[Hit]:
         """The hits that continue `seed` in small steps of frequency."""
         trail, step_hz = [seed], max(0.6 * self.survey.bin_hz, WANDER_HZ)
         leader = seed
-        for hit in self._hits:
+        for hit in hits:
             if self._apart_hz(hit, leader) < step_hz:
                 trail.append(hit)
                 leader = hit if hit.power > leader.power / 4 else leader
         return trail
 
-    def _louder(self, seed: Hit, power: float) -> Hit | None:
+    def _louder(self, seed: Hit, power: float, hits: list[Hit]) -> Hit | None:
         """The first hit of a much stronger signal: beside `seed`, or in its band but well after."""
-        near = [hit for hit in self._hits if self._apart_hz(hit, seed) <= NEAR_HZ]
+        near = [hit for hit in hits if self._apart_hz(hit, seed) <= NEAR_HZ]
         loudest = max(near, key=lambda hit: hit.power, default=seed)
         beside = loudest.power > 3 * power
         least = max(loudest.power / 8, power if beside else 0)
@@ -140,16 +147,17 @@ class Search:
         floor_per_hz = self.survey.quietest_per_hz(seed_hz)
         doubt_hz = max(0.6 * self.survey.bin_hz - 3e3, 0)  # beyond what `isolate` allows anyway
         low_hz, high_hz = min(band_hz) - doubt_hz, max(band_hz) + doubt_hz
-        return Suspicion(low_hz, high_hz, watch.from_s, floor_per_hz, watch.taken_hz)
+        return Suspicion(low_hz, high_hz, watch.from_s, watch.next_s, floor_per_hz, watch.taken_hz)
 
     def _examine(self, watch: _Watch, final: bool) -> list[Press]:
-        seed, trail = watch.seed, self._trail(watch.seed)
+        hits = [hit for hit in self._hits if hit.first_s < watch.next_s]
+        seed, trail = watch.seed, self._trail(watch.seed, hits)
         power = max(hit.power for hit in trail)
-        if not watch.taken_hz and (louder := self._louder(seed, power)):
+        if not watch.taken_hz and (louder := self._louder(seed, power, hits)):
             self._watches.remove(watch)  # it may be only a skirt, so the louder one goes first
             self._watch(louder)
             return []
-        final = final or self.ticks.now_s > seed.first_s + LONGEST_OPEN_S
+        final = final or self.ticks.now_s > min(seed.first_s + LONGEST_OPEN_S, watch.next_s)
         result = isolate(self.ticks, watch.channel, self._suspicion(watch, trail, power), final)
         if isinstance(result, Wait):
             watch.until_s = result.until_s

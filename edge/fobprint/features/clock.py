@@ -96,8 +96,8 @@ def _shortest_period(times: Floats, falling: Flags, classes: Ints) -> tuple[Ints
     firsts = np.flatnonzero((classes[:-1] >= 0) & (classes[1:] >= 0) & falling[1:-1])
     if len(firsts):
         members = classes >= 0
-        lengths = np.bincount(classes[members], np.diff(times)[members])
-        lengths /= np.bincount(classes[members]).clip(1)
+        totals = np.bincount(classes[members], np.diff(times)[members])
+        lengths = totals / np.bincount(classes[members]).clip(1)
         periods = lengths[classes[firsts]] + lengths[classes[firsts + 1]]
         ordered = np.sort(periods)
         needed = min(len(periods), max(2, math.ceil(COMMON * len(periods))))

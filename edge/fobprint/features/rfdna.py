@@ -40,7 +40,9 @@ FORMATS = (Q(32, 30), Q(32, 30), Q(32, 22), Q(32, 13))
 
 
 class RfDnaRecipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`hilbert` is the paper's method, on the envelope. `baseband` keeps the radio's own phase."""
+    """`hilbert` is the paper's method, with the envelope as its real signal.
+
+    `baseband` keeps the radio's own phase."""
 
     analytic: Analytic = "hilbert"
 

@@ -97,6 +97,13 @@ def test_fifty_milliseconds_of_silence_end_a_press(pause_s, count):
     assert len(presses(air((burst, 0.15, 30), (burst, 0.16 + pause_s, 30)))) == count
 
 
+@pytest.mark.parametrize(("design", "every_s"), [("burst", 0.058), ("passive-fsk", 0.065)])
+def test_quick_repeats_of_unequal_strength_each_count(design, every_s):
+    arrivals = [(sent(design, 1, n), (n + 0.5) * every_s, 30 + n * 7 % 15) for n in range(30)]
+    found = presses(air(*arrivals, seconds=31 * every_s))
+    assert [(int(p.start_s / every_s), p.flaw) for p in found] == [(n, None) for n in range(30)]
+
+
 @pytest.mark.parametrize("design", ["ev1527", "fsk", "burst"])
 def test_a_file_cropped_tight_around_the_signal(design):
     block = air((sent(design), 0.03, 35))
