@@ -11,7 +11,7 @@ from fobprint.dsp.finder import find_presses
 from fobprint_trainer import simulate as sim
 from fobprint_trainer.metrics import rate
 
-PRESSES, BURSTS, NOISE_S = 300, 1000, 3600
+PRESSES, BURSTS = 300, 1000
 
 
 def found(design, number, rate_hz, snr_db, seconds):
@@ -39,6 +39,7 @@ if __name__ == "__main__":
         presses = rate(found(button(n), n, rate_hz, 10, 0.3) for n in range(PRESSES))
         bursts = rate(found(sim.DESIGNS["burst"], n, rate_hz, 20, 0.06) for n in range(BURSTS))
         print(f"{rate_hz / 1e6:g} Msps: presses at 10 dB {presses}, bursts at 20 dB {bursts}")
-        receiver = sim.make_receiver("noise", rate_hz, interference=True)
-        noise = list(find_presses(sim.Scene(receiver, NOISE_S).blocks()))
-        print(f"  presses in {NOISE_S} s of noise, spurs and noise bursts: {len(noise)}")
+        for seconds, interference in ((3600, False), (300, True)):
+            receiver = sim.make_receiver("noise", rate_hz, interference=interference)
+            count = len(list(find_presses(sim.Scene(receiver, seconds).blocks())))
+            print(f"  presses in {seconds} s of noise, {interference=}: {count}")

@@ -40,7 +40,8 @@ class Claim:
             # keying spreads power that falls as 1 / distance squared
             skirt = self.power * (self.reach_hz / away_hz) ** 2 / 4
             return hit.power < skirt and self.first_s < hit.last_s < self.last_s + 0.01
-        if hit.first_s > self.last_s + SILENCE_S + (FAINT_DELAY_S if hit.faint else 0):
+        itself_faint = hit.faint and hit.power > self.power / 4
+        if hit.first_s > self.last_s + SILENCE_S + itself_faint * FAINT_DELAY_S:
             return False
         if hit.power > (NEWCOMER if self.press else 4) * self.power and not hit.faint:
             return False

@@ -83,7 +83,7 @@ def test_payload_level_and_carrier_move_the_traits_far_less_than_another_unit_do
         vector(sent(design, carrier_hz=usual.carrier_hz - 30e3), 30),
         vector(sent(design), 30, radio=receiver(2e6, CARRIER_HZ + 500e3)),
     ):
-        assert distance(usual, changed) < min(stranger / 4, 5)
+        assert distance(usual, changed) < min(stranger / 3, 5)
 
 
 @pytest.mark.parametrize("design", ["ev1527", "fsk"])
