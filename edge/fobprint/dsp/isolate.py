@@ -16,6 +16,7 @@ from fobprint.dsp.tones import Scene
 from fobprint.records import CHANNEL_RATE_HZ, LEAD_IN_S, SILENCE_S, SPAN_S, Complexes, Press
 
 FEWEST_RUNS = 4
+SHORTEST_S = 1.5e-3
 LEAST_CONTRAST = 8.0
 SURE_CONTRAST = 100.0
 LEAST_ENERGY = 150.0  # of all pulses together, over the noise density
@@ -49,7 +50,7 @@ class Found(NamedTuple):
 
 def isolate(ticks: Ticks, channel: Channel, clue: Suspicion, final: bool) -> Found | Wait | str:
     samples, zero_s = channel.samples(clue.from_s, clue.to_s)
-    if len(samples) < channel.rate_hz * 1.5e-3:
+    if len(samples) < channel.rate_hz * SHORTEST_S:
         return "too_short"
     if not np.isfinite(samples.sum()):
         return "not_finite"
@@ -94,6 +95,8 @@ def isolate(ticks: Ticks, channel: Channel, clue: Suspicion, final: bool) -> Fou
 
 def _refusal(press: Press, contrast: float) -> str | None:
     lengths = press.runs[:, 1] - press.runs[:, 0]
+    if press.duration_s < SHORTEST_S:
+        return "too_short"
     if press.clipped > 0.3 and press.level_dbfs < -12:
         return "echo"  # too weak to have clipped by itself: a harmonic of what did
     if press.modulation == "fsk" and press.deviation_hz < 500:
