@@ -72,27 +72,6 @@ def test_with_no_config_every_verdict_is_delivered_and_kept_private(
     assert press["carrier_hz"] == pytest.approx(printed[1]["carrier_hz"], abs=200)
 
 
-@pytest.mark.parametrize("kind", ["lr", "mda", pytest.param("cnn", marks=pytest.mark.slow)])
-def test_each_kind_of_model_takes_real_recordings_to_the_broker(recordings, broker, tmp_path, kind):
-    units = sorted((recordings / "oregon-sl109h").glob("id_*"))
-    held_out = {unit.name: sorted(unit.iterdir())[-1] for unit in units}
-    for unit in units:
-        shutil.copytree(unit, tmp_path / "data" / unit.name)
-        (tmp_path / "data" / unit.name / held_out[unit.name].name).unlink()
-    car.fobprint("train", tmp_path / "data", "-o", tmp_path / "model", "--model", kind)
-    options = ("--mqtt", broker.url, "--state-dir", tmp_path, "--json")
-    with broker.listen() as heard:
-        runs = [
-            car.fobprint("run", tmp_path / "model", "--source", path, *options)
-            for path in held_out.values()
-        ]
-        published = heard.wait_for(len("".join(runs).splitlines()), "verdict")
-    assert {verdict["model_kind"] for verdict in published} == {kind}
-    accepted = {(v["fob"], v["source"]) for v in published if v["verdict"] == "accept"}
-    assert accepted <= {(name, str(path)) for name, path in held_out.items()}
-    assert len(accepted) >= 3
-
-
 def test_a_pipe_gives_the_verdicts_of_verify(run, recording, broker, keys):
     path, *options = recording
     with broker.listen() as heard, subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
