@@ -15,7 +15,13 @@ from fobprint.decide.evidence import (
     Vector,
 )
 from fobprint.decide.profiles import WIDEST_DRIFT, Profiles, fit, speaks_like
-from fobprint.enrolment.calibrate import FEWEST_PRESSES, Enrolled, build_profiles, kinds_of
+from fobprint.enrolment.calibrate import (
+    CHANNEL_SPACING_HZ,
+    FEWEST_PRESSES,
+    Enrolled,
+    build_profiles,
+    kinds_of,
+)
 
 MOST_CHANNELS = 3
 STRAY_SCORE = -2.5
@@ -74,7 +80,7 @@ def screen(presses: Sequence[Enrolled]) -> tuple[list[Enrolled], list[Enrolled]]
         if len(kind) < FEWEST_PRESSES:
             continue
         carrier_hz = kind[0].vector.carrier_hz
-        new_channel = all(abs(p.vector.carrier_hz - carrier_hz) > 60e3 for p in own)
+        new_channel = all(abs(p.vector.carrier_hz - carrier_hz) > CHANNEL_SPACING_HZ for p in own)
         if not own or (
             same_fob(own, kind, any_channel=True) and channels + new_channel <= MOST_CHANNELS
         ):

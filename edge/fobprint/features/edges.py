@@ -45,12 +45,18 @@ def time_edges(press: Press, tones: Tones, noise: float, handoff: Handoff) -> Ti
 
 
 def _steps(tones: Tones, runs: Runs, times: Floats, reach: float) -> tuple[Floats, Floats]:
-    """Around each run's time, the running sum of the signal as a share of that run's tone."""
+    """Around each run's time, short bins, and the signal in each as a share of its tone."""
     bounds = times[:, None] + np.linspace(-reach, reach, 2 * min(math.ceil(reach), 12) + 1)
     model = runs.at((bounds[:, 1:] + bounds[:, :-1]) / 2)
     shares = (tones.means(runs.tone, bounds) * model.conj()).real
     shares /= (np.abs(runs.level) ** 2).clip(1e-3)[:, None]
     return bounds, shares
+
+
+def _shortfall(tones: Tones, runs: Runs, times: Floats, reach: float) -> Floats:
+    """How much less area lies within `reach` of each time than a sharp edge there would give."""
+    missing: Floats = reach * (1 - 2 * _steps(tones, runs, times, reach)[1].mean(axis=1))
+    return missing
 
 
 def _likeliest(bounds: Floats, after_less_before: Floats) -> Floats:
@@ -82,8 +88,8 @@ def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
 
     reach = min(pulse / 3, 24 * US)
     runs = settle(tones, runs.tone, times[::2], times[1::2], pulse)
-    start = runs.start + reach * (1 - 2 * _steps(tones, runs, runs.start, reach)[1].mean(axis=1))
-    end = runs.end - reach * (1 - 2 * _steps(tones, runs, runs.end, reach)[1].mean(axis=1))
+    start = runs.start + _shortfall(tones, runs, runs.start, reach)
+    end = runs.end - _shortfall(tones, runs, runs.end, reach)
     times = np.stack([start, end], axis=1).ravel()
     classes = classify(times, falling, rough)
     usable &= typical(runs, noise).repeat(2)
@@ -135,7 +141,7 @@ def _with_turn_ons(tones: Tones, runs: Runs, shifts: Flags, pulse: float) -> Run
     bounds, shares = _steps(tones, first, first.start, min(pulse / 3, 60 * US))
     times, reach = _likeliest(bounds, shares - 0.5), min(pulse / 3, 16 * US)
     start = runs.start.copy()
-    start[firsts] = times + reach * (1 - 2 * _steps(tones, first, times, reach)[1].mean(axis=1))
+    start[firsts] = times + _shortfall(tones, first, times, reach)
     return runs._replace(start=start)
 
 
