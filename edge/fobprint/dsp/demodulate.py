@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fobprint.dsp.channelize import Spectrum
 from fobprint.dsp.pulses import (
     Runs,
     bridged,
@@ -27,6 +26,7 @@ from fobprint.dsp.pulses import (
     shortest,
     with_tones,
 )
+from fobprint.dsp.spectrum import Spectrum
 from fobprint.dsp.tones import Scene
 from fobprint.records import CHANNEL_RATE_HZ, Floats
 
@@ -104,12 +104,12 @@ def _views(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Iterator[
         widest_hz = min(widest_hz, max(0.6 * (tones_hz[1] - tones_hz[0]), 4.2e3))
     wide = [step for sigma_hz, step in FILTERS if sigma_hz >= widest_hz][-1:]
     filters = [(widest_hz, step) for step in wide] + [f for f in FILTERS if f[0] < widest_hz]
-    sharpest: tuple[list[Floats], int] | None = None
+    sharpest: tuple[Floats, int] | None = None
     for sigma_hz, step in filters:
         noise = scene.noise_per_hz * sigma_hz * math.sqrt(math.pi)
         if 3 * scene.height < HOPELESS_SNR * noise:
             continue
-        sizes = [np.abs(spectrum.band(hz, step, sigma_hz)) for hz in tones_hz]
+        sizes = spectrum.envelopes(tones_hz, step, sigma_hz)
         envelope = sizes[0] if len(sizes) == 1 else np.sqrt(sizes[0] ** 2 + sizes[1] ** 2)
         level = on_level(envelope[scene.at(scene.on, step, len(envelope))])
         if level**2 < HOPELESS_SNR * noise or not len(bursts := keyed(envelope, level)):
@@ -121,7 +121,7 @@ def _views(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Iterator[
         yield _View(envelope, step, level, level**2 / noise, runs, fit)
 
 
-def _explained(envelopes: list[Floats], runs: Runs, scale: int) -> float:
+def _explained(envelopes: Floats, runs: Runs, scale: int) -> float:
     """The energy of the two-level pattern that the runs draw, in each tone's envelope."""
     total = 0.0
     for tone, envelope in enumerate(envelopes):

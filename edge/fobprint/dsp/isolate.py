@@ -4,11 +4,14 @@ import cmath
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fobprint.dsp.channelize import Channel, Spectrum
+import numpy as np
+
 from fobprint.dsp.cut import Cut
 from fobprint.dsp.demodulate import Keying, demodulate
 from fobprint.dsp.grouping import FEWEST_RUNS, Beside, first_press, one_transmitter, without_clicks
 from fobprint.dsp.pulses import Runs, lengths_of, regularity, shortest
+from fobprint.dsp.spectrum import Spectrum
+from fobprint.dsp.tape import Tape
 from fobprint.dsp.ticks import Ticks
 from fobprint.dsp.tones import Scene
 from fobprint.records import CHANNEL_RATE_HZ, SILENCE_S, SPAN_S, Complexes, Press
@@ -32,7 +35,6 @@ USUAL, SUSTAINED = _Least(7.0, 0.2), _Least(5.0, 0.14)
 class Suspicion(NamedTuple):
     low_hz: float
     high_hz: float
-    from_s: float
     to_s: float
     floor_per_hz: float
     taken_hz: Sequence[float] = ()  # carriers nearby whose press has already been reported
@@ -60,14 +62,15 @@ class _Signal(NamedTuple):
     beside: Beside | None
 
 
-def isolate(ticks: Ticks, channel: Channel, clue: Suspicion, final: bool) -> Found | Wait | str:
-    samples, zero_s = channel.samples(clue.from_s, clue.to_s)
+def isolate(ticks: Ticks, tape: Tape, clue: Suspicion, final: bool) -> Found | Wait | str:
+    channel = tape.channel
+    samples, zero_s = channel.samples(clue.to_s), channel.start_s
     if len(samples) < channel.rate_hz * SHORTEST_S:
         return "too_short"
-    if not cmath.isfinite(samples.sum()):
+    if not cmath.isfinite(np.vdot(samples, samples)):
         return "not_finite"
-    scene = Scene(samples, channel.rate_hz, clue.low_hz, clue.high_hz)
-    spectrum = Spectrum(samples, channel.rate_hz)
+    spectrum, power = tape.transforms(samples)
+    scene = Scene(power, channel.rate_hz, clue.low_hz, clue.high_hz)
     keying = demodulate(spectrum, scene, scene.tones_hz(spectrum))
     if keying is None or keying.contrast < LEAST_CONTRAST:
         return "noise"
@@ -86,7 +89,7 @@ def _first_signal(
 ) -> _Signal:
     fsk = len(keying.tones_hz) == 2
     centre_hz = spectrum.nearest_hz(sum(keying.tones_hz) / len(keying.tones_hz))
-    iq = spectrum.band(centre_hz, 1)
+    iq = spectrum.band(centre_hz)
     runs, beside = without_clicks(keying.runs, fsk), None
     if not fsk and len(runs) >= FEWEST_RUNS:
         runs, beside = one_transmitter(iq, runs, [hz - centre_hz for hz in taken_hz])

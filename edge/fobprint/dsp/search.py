@@ -16,6 +16,7 @@ from fobprint.dsp.floor import EPOCH_TICKS
 from fobprint.dsp.isolate import SPAN_SLACK_S, Found, Suspicion, Wait, isolate
 from fobprint.dsp.sentry import LOOK_BACK_S, ROUND, Sentry
 from fobprint.dsp.survey import Hit, Survey
+from fobprint.dsp.tape import Tape
 from fobprint.dsp.ticks import Samples, Ticks
 from fobprint.records import SILENCE_S, SPAN_S, Block, Press
 
@@ -30,8 +31,7 @@ class _Watch:
     """An open channel, waiting for its span to end."""
 
     seed: Hit
-    channel: Channel
-    from_s: float
+    tape: Tape
     last_s: float  # of any hit near it
     taken_hz: list[float] = field(default_factory=list)
     until_s: float | None = None
@@ -120,9 +120,8 @@ class Search:
     def _watch(self, seed: Hit) -> _Watch:
         from_s = seed.first_s - LONGEST_PAUSE_S - (FAINT_DELAY_S if seed.faint else 0)
         from_s = max(from_s, self.claims.quiet_since_s(seed))
-        first = max(self.ticks.oldest, math.floor(from_s / self.ticks.tick_s))
-        channel = Channel(self.ticks, seed.offset_hz, first, self.survey.floor.dc)
-        self._watches.append(_Watch(seed, channel, from_s, seed.last_s))
+        channel = Channel(self.ticks, seed.offset_hz, from_s, self.survey.floor.dc)
+        self._watches.append(_Watch(seed, Tape(channel), seed.last_s))
         return self._watches[-1]
 
     def _resolve(self, final: bool) -> list[Press]:
@@ -136,7 +135,7 @@ class Search:
             for hit in fresh:
                 self._place(hit)
         for watch in self._watches:
-            watch.channel.catch_up()
+            watch.tape.catch_up()
         return presses
 
     def _trail(self, seed: Hit, hits: list[Hit]) -> list[Hit]:
@@ -167,7 +166,7 @@ class Search:
         floor_per_hz = self.survey.quietest_per_hz(seed_hz)
         doubt_hz = max(0.6 * self.survey.bin_hz - 3e3, 0)  # beyond what `isolate` allows anyway
         low_hz, high_hz = min(band_hz) - doubt_hz, max(band_hz) + doubt_hz
-        return Suspicion(low_hz, high_hz, watch.from_s, watch.next_s, floor_per_hz, watch.taken_hz)
+        return Suspicion(low_hz, high_hz, watch.next_s, floor_per_hz, watch.taken_hz)
 
     def _examine(self, watch: _Watch, final: bool) -> list[Press]:
         hits = [hit for hit in self._hits if hit.first_s < watch.next_s]
@@ -178,7 +177,7 @@ class Search:
             self._watch(louder)
             return []
         final = final or self.ticks.now_s > min(seed.first_s + LONGEST_OPEN_S, watch.next_s)
-        result = isolate(self.ticks, watch.channel, self._suspicion(watch, trail, power), final)
+        result = isolate(self.ticks, watch.tape, self._suspicion(watch, trail, power), final)
         if isinstance(result, Wait):
             watch.until_s = result.until_s
             return []

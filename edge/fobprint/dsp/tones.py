@@ -5,36 +5,34 @@ exactly when the other is off; two transmitters take no such turns.
 """
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
-from fobprint.dsp.channelize import Spectrum
 from fobprint.dsp.floor import middle, ranked
 from fobprint.dsp.pulses import Runs, bridged, covered, lengths_of, stretches
-from fobprint.records import CHANNEL_RATE_HZ, Complexes, Flags, Floats
+from fobprint.dsp.spectrum import Spectrum
+from fobprint.records import CHANNEL_RATE_HZ, Flags, Floats
 
 WIDEST_SHIFT_HZ = 130e3
 LONGEST_SYMBOL_S = 4e-3
 NEAREST_NEIGHBOUR_HZ = 8e3
-TAKING_TURNS = -0.4  # correlation of two envelopes
+TAKING_TURNS, PLAIN_TURNS = -0.4, -0.7  # correlation of two envelopes
 
 
-@lru_cache(maxsize=4)
-def _window(size: int) -> Complexes:
-    """A Hann window that leaves a tone with its own power in its bin."""
-    window: Floats = np.sin(np.pi * np.arange(size) / size) ** 2 * 2 / math.sqrt(size)
-    return window.astype(np.complex64)  # a real one would be cast on every use
+def _alternate(envelopes: Floats, correlation: float) -> bool:
+    """Whether two envelopes swing about as far as each other, and in opposite ways."""
+    if (count := envelopes.shape[1]) < 24:
+        return False
+    swings = envelopes - np.add.reduce(envelopes, axis=1, keepdims=True) / count
+    (low, both), (_, high) = (swings @ swings.T).tolist()
+    return bool(both < correlation * math.sqrt(low * high) and 1 / 8 < low / high < 8)
 
 
 class Scene:
     """The channel's spectrogram, and the frames in which the band `low_hz` to `high_hz` is on."""
 
-    def __init__(self, samples: Complexes, rate_hz: float, low_hz: float, high_hz: float) -> None:
-        size = 2 ** math.ceil(math.log2(rate_hz * 190e-6))
-        frames = samples[: len(samples) // size * size].reshape(-1, size) * _window(size)
-        self.power: Floats = np.abs(np.fft.fft(frames, norm="ortho"))
-        self.power *= self.power
+    def __init__(self, power: Floats, rate_hz: float, low_hz: float, high_hz: float) -> None:
+        self.power, size = power, power.shape[1]
         self._others_by_tones: dict[tuple[float, ...], tuple[Floats, Floats, Flags]] = {}
         self.frame_s, self._bin_hz = float(size / rate_hz), float(rate_hz / size)
         centre_hz = (low_hz + high_hz) / 2
@@ -81,7 +79,9 @@ class Scene:
         peaks &= (apart_hz > 1.5 * self._bin_hz) & (apart_hz < WIDEST_SHIFT_HZ)
         for other in sorted(np.flatnonzero(peaks).tolist(), key=lambda bin_: -new[bin_])[:3]:
             pair = [main_hz, self._peak_hz(ring, other)]
-            if self._take_turns(spectrum, sorted(pair), during):
+            inner = covered(spans, len(self.on), trim=1)
+            in_frames = np.sqrt(self.power.T[[main, other]].compress(inner, axis=1))
+            if _alternate(in_frames, PLAIN_TURNS) or self._take_turns(spectrum, pair, inner):
                 return pair
         return [main_hz]
 
@@ -94,18 +94,14 @@ class Scene:
         left, mid, right = (math.sqrt(power) + 1e-20 for power in ring[bin_ : bin_ + 3].tolist())
         return float(self._hz[bin_] + 2 * (right - left) / (left + 2 * mid + right) * self._bin_hz)
 
-    def _take_turns(self, spectrum: Spectrum, pair: list[float], during: Flags) -> bool:
-        sigma_hz = min((pair[1] - pair[0]) / 3, 12e3)
-        inner = self.at(covered(stretches(during), len(during), trim=1), 4, spectrum.length // 4)
-        envelopes = np.array([np.abs(spectrum.band(hz, 4, sigma_hz))[inner] for hz in pair])
+    def _take_turns(self, spectrum: Spectrum, pair: list[float], frames: Flags) -> bool:
+        """For tones that are too weak, close or quick to show their turns from frame to frame."""
+        envelopes = spectrum.envelopes(pair, 4, min(abs(pair[1] - pair[0]) / 3, 12e3))
+        envelopes = envelopes.compress(self.at(frames, 4, envelopes.shape[1]), axis=1)
         for pool in (1, 4, 16):  # a weak signal shows only when it is averaged
             count = envelopes.shape[1] // pool
-            if count < 24:
-                break
             pooled = envelopes[:, : count * pool].reshape(2, count, pool) @ np.ones(pool, "f4")
-            pooled -= pooled.mean(axis=1, keepdims=True)
-            (low, both), (_, high) = (pooled @ pooled.T).tolist()
-            if both < TAKING_TURNS * math.sqrt(low * high) and 1 / 8 < low / high < 8:
+            if _alternate(pooled, TAKING_TURNS):
                 return True
         return False
 

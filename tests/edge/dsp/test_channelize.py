@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from fobprint.dsp.channelize import Channel, Spectrum
+from fobprint.dsp.channelize import Channel
+from fobprint.dsp.tape import Tape
 from fobprint.dsp.ticks import Ticks
 from rigs.air import cf32
 
@@ -12,8 +13,8 @@ def channel_of(samples, rate_hz, offset_hz):
     ticks = Ticks(block)
     for tick in ticks.cut(block):
         ticks.keep(tick)
-    channel = Channel(ticks, offset_hz, 0, 0j)
-    return channel, channel.samples(0.0)[0]
+    channel = Channel(ticks, offset_hz, 0.0, 0j)
+    return channel, channel.samples()
 
 
 def test_the_channel_is_a_band_pass_filter_and_a_decimator():
@@ -32,8 +33,8 @@ def test_a_tone_comes_out_at_the_channel_rate_with_its_level(rate_hz):
     offset_hz, count = 0.3 * rate_hz, int(rate_hz * 0.04)
     tone = 0.5 * np.exp(2j * np.pi * (offset_hz + 10e3) / rate_hz * np.arange(count))
     channel, output = channel_of(tone, rate_hz, offset_hz)
-    spectrum = Spectrum(output, channel.rate_hz)
-    band = spectrum.band(offset_hz, 1)[500:-500]
+    spectrum = Tape(channel).transforms(output)[0]
+    band = spectrum.band(offset_hz)[500:-500]
     hz = np.angle(np.vdot(band[:-1], band[1:])) / (2 * np.pi) * 250e3
     assert hz + spectrum.nearest_hz(offset_hz) == pytest.approx(offset_hz + 10e3, abs=0.5)
     assert np.abs(band) == pytest.approx(0.5, abs=0.005)
