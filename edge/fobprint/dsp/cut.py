@@ -1,5 +1,6 @@
 """A band and its runs in; the span alone out, centred on its carrier, with its level measured."""
 
+import cmath
 import math
 
 import numpy as np
@@ -7,12 +8,36 @@ import numpy as np
 from fobprint.dsp.channelize import wrap
 from fobprint.dsp.fixed import SAMPLES
 from fobprint.dsp.fourier import tone
-from fobprint.dsp.pulses import Runs, covered, parted, shortest, tone_cycles
+from fobprint.dsp.pulses import Runs, covered, lengths_of, shortest
 from fobprint.dsp.ticks import Ticks
 from fobprint.records import CHANNEL_RATE_HZ, LEAD_IN_S, SPAN_S, Complexes, Press
 
 TAIL_S = 0.5e-3
 _PROBES = np.linspace(0, 1, 256)  # through the on-time, for clipping
+
+
+def _tones(iq: Complexes, runs: Runs, tones: int, pulse: float) -> tuple[list[float], float]:
+    """Each tone's frequency; and the power that stays in step over a quarter of a pulse, which
+    noise and other tones do not."""
+    lag = int(min(max(pulse / 4, 2), 16))
+    cycles, total, count = [], 0.0, 0
+    for number in range(tones):
+        own = covered(runs[runs[:, 2] == number], len(iq), int(pulse / 8))
+        inside = iq * own
+        cycles.append(_cycles(inside, pulse))
+        total += abs(complex(np.vdot(inside[:-lag], inside[lag:])))
+        count += int(np.count_nonzero(own[:-lag] & own[lag:]))
+    return cycles, max(total / max(count, 1), 1e-30)
+
+
+def _cycles(iq: Complexes, pulse: float) -> float:
+    """The frequency in cycles a sample, from ever longer lags."""
+    cycles, lag = 0.0, 1
+    while lag == 1 or lag <= min(pulse / 2, 16):  # a longer lag is ambiguous if the tone wanders
+        turns = cmath.phase(np.vdot(iq[:-lag], iq[lag:])) / (2 * math.pi)
+        cycles += math.remainder(turns - cycles * lag, 1) / lag
+        lag *= 4
+    return cycles
 
 
 class Cut:
@@ -24,25 +49,11 @@ class Cut:
         iq = iq[self._first : int(end)]
         runs = np.minimum(runs - np.array([self._first, self._first, 0], np.int32), len(iq))
         self._runs, self._fsk, self.pulse = runs, tones == 2, shortest(runs)
-        own = [runs[runs[:, 2] == number] for number in range(tones)]
-        cycles = [tone_cycles(iq, its) for its in own]
-        shift = sum(cycles) / tones
-        self._iq = iq * tone(-shift, len(iq))
-        self.shift_hz = shift * CHANNEL_RATE_HZ
+        cycles, self._power = _tones(iq, runs, tones, self.pulse)
+        self._iq, self._shift = iq, sum(cycles) / tones
+        self.shift_hz = self._shift * CHANNEL_RATE_HZ
         self._offset_hz = centre_hz + self.shift_hz
         self._deviation_hz = (cycles[-1] - cycles[0]) / 2 * CHANNEL_RATE_HZ
-        self._power = self._tone_power(own)
-
-    def _tone_power(self, runs_by_tone: list[Runs]) -> float:
-        """Power that stays in step over a quarter of a pulse; noise and other tones do not."""
-        lag = int(min(max(self.pulse / 4, 2), 16))
-        total, count = 0.0, 0
-        for runs in runs_by_tone:
-            own = covered(runs, len(self._iq), int(self.pulse / 8))
-            inside = self._iq * own
-            total += abs(complex(np.vdot(inside[:-lag], inside[lag:])))
-            count += int(np.count_nonzero(own[:-lag] & own[lag:]))
-        return max(total / max(count, 1), 1e-30)
 
     def press(
         self, ticks: Ticks, zero_s: float, per_hz: float, floor_per_hz: float, flaw: str | None
@@ -50,8 +61,10 @@ class Cut:
         """`per_hz` is the density of the noise."""
         zero_s += self._first / CHANNEL_RATE_HZ
         band_hz = 2 * CHANNEL_RATE_HZ / self.pulse
+        centred = tone(-self._shift, len(self._iq), gain=self._power**-0.5)
+        centred *= self._iq
         return Press(
-            iq=SAMPLES.quantize(self._iq * np.float32(self._power**-0.5)).astype("i2", copy=False),
+            iq=SAMPLES.quantize(centred).astype("i2", copy=False),
             lead=self._lead,
             start_s=zero_s + self._lead / CHANNEL_RATE_HZ,
             duration_s=int(self._runs[-1, 1] - self._lead) / CHANNEL_RATE_HZ,
@@ -70,11 +83,8 @@ class Cut:
 
     def _clipped(self, ticks: Ticks, zero_s: float) -> float:
         trim = 0 if self._fsk else int(self.pulse / 8)
-        on = covered(self._runs, len(self._iq), trim).nonzero()[0]
-        times_s = zero_s + on[(_PROBES * (len(on) - 1)).astype(int)] / CHANNEL_RATE_HZ
-        places = (times_s * ticks.rate_hz).astype(int)
-        numbers = np.minimum(np.maximum(places // ticks.size, ticks.oldest), ticks.count - 1)
-        by_tick = parted(places % ticks.size, numbers[1:] > numbers[:-1])
-        pairs = zip(sorted(set(numbers.tolist())), by_tick, strict=True)
-        raw = np.concatenate([ticks[number].take(its, axis=0) for number, its in pairs])
+        totals = np.maximum(lengths_of(self._runs) - 2 * trim, 0).cumsum()
+        probes = (_PROBES * (totals[-1] - 1)).astype(int)
+        on = (self._runs[:, 1] - trim - totals).take(totals.searchsorted(probes, "right")) + probes
+        raw = ticks.at(((zero_s + on / CHANNEL_RATE_HZ) * ticks.rate_hz).astype(int))
         return int(np.count_nonzero(ticks.at_full_scale(raw))) / len(raw)

@@ -48,12 +48,12 @@ class Keying(NamedTuple):
 class _View(NamedTuple):
     """The signal behind one filter."""
 
-    envelope: Floats
+    sizes: Floats  # one row for each tone
+    envelope: Floats  # of them together
     step: int
     level: float
     snr: float
     runs: Runs
-    fit: float
 
 
 def demodulate(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Keying | None:
@@ -76,7 +76,7 @@ def _as_fsk(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Keying |
     # One oscillator hands over from tone to tone; two OOK transmitters leave gaps.
     pauses = view.runs[1:, 0] - view.runs[:-1, 1]
     handovers = (pauses < shortest(view.runs) / 2) & (view.runs[1:, 2] != view.runs[:-1, 2])
-    return _keying(tones_hz, view) if handovers.mean() > 0.62 else None
+    return _keying(tones_hz, view) if np.count_nonzero(handovers) > 0.62 * len(pauses) else None
 
 
 def _keying(tones_hz: list[float], view: _View) -> Keying:
@@ -85,12 +85,15 @@ def _keying(tones_hz: list[float], view: _View) -> Keying:
 
 
 def _best_view(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> _View | None:
-    best: _View | None = None
-    most = 0.0
-    for view in _views(spectrum, scene, tones_hz):
+    views = _views(spectrum, scene, tones_hz)
+    sharpest = next(views, None)
+    if sharpest is None or sharpest.snr > CLEAN_SNR:
+        return sharpest
+    best, most = sharpest, max(_fit(sharpest, sharpest, scene), 0.0)
+    for view in views:
         # A narrower filter is the safer one, so it may explain a little less.
-        if best is None or view.fit > most - abs(most) * (0.04 + 2 / best.snr):
-            best, most = view, max(most, view.fit)
+        if (fit := _fit(view, sharpest, scene)) > most - most * (0.04 + 2 / best.snr):
+            best, most = view, max(most, fit)
         elif best.snr > 2 * HOPELESS_SNR:
             break
         if view.snr > CLEAN_SNR:
@@ -104,7 +107,6 @@ def _views(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Iterator[
         widest_hz = min(widest_hz, max(0.6 * (tones_hz[1] - tones_hz[0]), 4.2e3))
     wide = [step for sigma_hz, step in FILTERS if sigma_hz >= widest_hz][-1:]
     filters = [(widest_hz, step) for step in wide] + [f for f in FILTERS if f[0] < widest_hz]
-    sharpest: tuple[Floats, int] | None = None
     for sigma_hz, step in filters:
         noise = scene.noise_per_hz * sigma_hz * math.sqrt(math.pi)
         if 3 * scene.height < HOPELESS_SNR * noise:
@@ -115,10 +117,12 @@ def _views(spectrum: Spectrum, scene: Scene, tones_hz: list[float]) -> Iterator[
         if level**2 < HOPELESS_SNR * noise or not len(bursts := keyed(envelope, level)):
             continue
         runs = with_tones(bursts, sizes[1] - sizes[0]) if len(sizes) == 2 else on_tone(bursts, 0)
-        sharpest = sharpest or (sizes, step)
-        energy = _explained(sharpest[0], runs, step // sharpest[1]) * sharpest[1] / CHANNEL_RATE_HZ
-        fit = energy / scene.noise_per_hz - PRICE_OF_A_RUN * len(runs)
-        yield _View(envelope, step, level, level**2 / noise, runs, fit)
+        yield _View(sizes, envelope, step, level, level**2 / noise, runs)
+
+
+def _fit(view: _View, sharpest: _View, scene: Scene) -> float:
+    energy = _explained(sharpest.sizes, view.runs, view.step // sharpest.step) * sharpest.step
+    return energy / CHANNEL_RATE_HZ / scene.noise_per_hz - PRICE_OF_A_RUN * len(view.runs)
 
 
 def _explained(envelopes: Floats, runs: Runs, scale: int) -> float:

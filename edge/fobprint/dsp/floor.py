@@ -12,6 +12,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import mul
 
 import numpy as np
 
@@ -112,6 +113,8 @@ class Floor:
         self._learned[np.arange(bin_ - 2, bin_ + 3) % len(self._lines)] = True
 
     def quietest(self, bins: Ints) -> float:
-        pairs = zip(self._epochs, self._dips, strict=True)
-        lowest = min((middle(epoch[bins]) * dip for epoch, dip in pairs), default=math.inf)
-        return max(lowest, self._least)
+        if not self._epochs:
+            return math.inf
+        powers, half = np.array([epoch[bins] for epoch in self._epochs]), len(bins) // 2
+        powers.partition(half)
+        return max(min(map(mul, powers[:, half].tolist(), self._dips)), self._least)

@@ -6,20 +6,25 @@ import numpy as np
 
 from fobprint.records import Complexes, Floats
 
+_CYCLE = np.float32(2 * math.pi)
+_FINE = np.arange(1024.0)
+
 
 def turn(cycles: Floats) -> Complexes:
-    """exp(2j pi cycles)"""
-    angles = (cycles - np.rint(cycles)).astype(np.float32)
-    angles *= 2 * math.pi
+    """exp(2j pi cycles). A few cycles may come in single precision, which is quicker."""
+    if cycles.itemsize > 4:
+        cycles = (cycles - np.rint(cycles)).astype(np.float32)
+    angles = cycles * _CYCLE
     turns = np.empty(angles.shape, np.complex64)
     turns.real, turns.imag = np.cos(angles), np.sin(angles)
     return turns
 
 
-def tone(cycles: float, length: int) -> Complexes:
-    """exp(2j pi cycles n), as the product of a coarse tone and a fine one."""
-    coarse, fine = turn(np.arange(0, length, 1024) * cycles), turn(np.arange(1024) * cycles)
-    samples: Complexes = (coarse[:, None] * fine).ravel()[:length]
+def tone(cycles: float, length: int, gain: float = 1) -> Complexes:
+    """gain exp(2j pi cycles n), as the product of a coarse tone and a fine one."""
+    turns = turn(np.concatenate([_FINE, _FINE.size * np.arange(length / _FINE.size)]) * cycles)
+    coarse, fine = turns[_FINE.size :, None] * np.float32(gain), turns[: _FINE.size]
+    samples: Complexes = (coarse * fine).ravel()[:length]
     return samples
 
 

@@ -5,8 +5,6 @@
 OOK has one tone, and a run is a pulse. FSK has two, and a run is a stay on one of them.
 """
 
-import cmath
-import math
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from typing import TypeVar
@@ -15,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fobprint.dsp.floor import middle, ranked
-from fobprint.records import Complexes, Flags, Floats
+from fobprint.records import Flags, Floats
 
 Runs = NDArray[np.int32]
 _T = TypeVar("_T", bound=np.generic)
@@ -124,16 +122,3 @@ def regularity(lengths: Runs) -> float:
     ordered = np.sort(lengths)
     alike = np.searchsorted(ordered, ordered * 1.15 + 2, "right") - np.arange(len(ordered)) - 1
     return float(2 * alike.sum() / (len(ordered) * (len(ordered) - 1)))
-
-
-def tone_cycles(iq: Complexes, runs: Runs) -> float:
-    """The frequency within the runs, in cycles a sample, from ever longer lags."""
-    length = shortest(runs)
-    trim = int(length / 8)
-    inside = iq * covered(runs, len(iq), trim)
-    cycles, lag = 0.0, 1
-    while lag == 1 or lag <= min(length / 2, 16):  # a longer lag is ambiguous if the tone wanders
-        turns = cmath.phase(np.vdot(inside[:-lag], inside[lag:])) / (2 * math.pi)
-        cycles += math.remainder(turns - cycles * lag, 1) / lag
-        lag *= 4
-    return cycles

@@ -104,6 +104,13 @@ class Ticks:
     def __getitem__(self, number: int) -> Samples:
         return self._history[number - self.count]
 
+    def at(self, places: Ints) -> Samples:
+        """The samples with these rising numbers; outside the past, some of its nearest tick."""
+        cuts = places.searchsorted(np.arange(self.oldest + 1, self.count) * self.size).tolist()
+        within = places % self.size
+        parts = zip(self._history, [0, *cuts], [*cuts, len(places)], strict=True)
+        return np.concatenate([tick.take(within[a:b], axis=0) for tick, a, b in parts if a < b])
+
     def at_full_scale(self, samples: Samples) -> NDArray[np.bool_]:
         """Which (I, Q) pairs touch a rail."""
         low, high = self.rails

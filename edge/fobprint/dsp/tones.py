@@ -107,7 +107,8 @@ class Scene:
 
     def noise_per_hz_during(self, runs: Runs) -> float:
         """Beside the signal while it is on: a broadband burst is as loud there as anywhere."""
-        frames = runs[:: len(runs) // 64 + 1, :2].mean(axis=1) / self.frame_s / CHANNEL_RATE_HZ
+        some = runs[:: len(runs) // 64 + 1]
+        frames = (some[:, 0] + some[:, 1]) / (2 * self.frame_s * CHANNEL_RATE_HZ)
         power = self.power.take(frames.astype(int), axis=0, mode="clip")[:, self._near].ravel()
         return ranked(power, len(power) // 3) / math.log(1.5) / (1.5 * self._bin_hz)
 
@@ -152,4 +153,5 @@ class Scene:
             return False
         heights = others.max(axis=1)
         limit = max(self.height / 10, 30 * self._noise, 4 * float(heights.min()))
-        return bool((heights > np.maximum(limit, 4 * others.mean(axis=1))).mean() > 0.04)
+        means = others @ np.full(others.shape[1], 1 / others.shape[1], np.float32)
+        return bool(np.count_nonzero(heights > np.maximum(limit, 4 * means)) > 0.04 * len(heights))

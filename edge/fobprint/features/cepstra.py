@@ -137,8 +137,10 @@ def _frame(signal: Complexes, framing: Framing) -> Complexes:
 
 
 def _spectrum(frames: Complexes, fft_size: int) -> Complexes:
-    # Unscaled, numpy 2 takes a float64 detour that is several times slower. numpy 1 always does.
-    return np.fft.fft(frames, fft_size, norm="forward").astype(np.complex64, copy=False)
+    # If it pads or does not scale, numpy 2 takes a path that is several times slower.
+    padded = np.zeros((len(frames), fft_size), np.complex64)
+    padded[:, : frames.shape[1]] = frames
+    return np.fft.fft(padded, norm="forward").astype(np.complex64, copy=False)
 
 
 def _power(spectrum: Complexes, columns: int) -> Floats:

@@ -18,6 +18,9 @@ from fobprint.features.tracking import CYCLES, US, Runs, Tones, settle
 from fobprint.records import Flags, Floats, Press
 
 TIMES = Q(32, 12)  # in samples
+MOST_BINS = 24  # around an edge
+_UP_TO = np.triu(np.ones((MOST_BINS, MOST_BINS), np.float32))
+_SLOPES = np.array([[1], [-1]], np.float32)  # the sign of a rise, and of a fall
 
 
 class Timing(NamedTuple):
@@ -44,27 +47,29 @@ def time_edges(press: Press, tones: Tones, noise: float, handoff: Handoff) -> Ti
     )
 
 
-def _steps(tones: Tones, runs: Runs, times: Floats, reach: float) -> tuple[Floats, Floats]:
-    """Around each run's time, short bins, and the signal in each as a share of its tone."""
-    count = min(math.ceil(reach), 12)  # on each side
+def _steps(tones: Tones, runs: Runs, times: Floats, reach: float) -> Floats:
+    """The signal as a share of each run's tone, in short bins within `reach` of its time."""
+    count = min(math.ceil(reach), MOST_BINS // 2)
     width = reach / count
-    bounds = times + np.arange(-count, count + 1)[:, None] * width
-    products = tones.sums(runs.tone, bounds) * runs.at(bounds[1:] - width / 2).conj()
-    return bounds, products.real / (np.maximum(np.abs(runs.level) ** 2, 1e-3) * width)
+    scales = runs.at(times).conj() / (np.maximum(np.abs(runs.level) ** 2, 1e-3) * width)
+    products = tones.around(runs.tone, runs.cycles, times, np.arange(-count, count + 1.0) * width)
+    products *= scales
+    return products.real
 
 
 def _shortfall(tones: Tones, runs: Runs, times: Floats, reach: float) -> Floats:
     """How much less area lies within `reach` of each time than a sharp edge there would give."""
-    shares = _steps(tones, runs, times, reach)[1]
-    missing: Floats = reach - np.add.reduce(shares) * (2 * reach / len(shares))
+    shares = _steps(tones, runs, times, reach)
+    missing: Floats = reach - np.add.reduce(shares, dtype=float) * (2 * reach / len(shares))
     return missing
 
 
-def _likeliest(bounds: Floats, after_less_before: Floats) -> Floats:
-    """Where each column best turns from negative to positive."""
-    places = after_less_before.cumsum(axis=0).argmin(axis=0) + 1
-    times: Floats = bounds[places, np.arange(len(places))]
-    return times
+def _likeliest(times: Floats, reach: float, after_less_before: Floats) -> Floats:
+    """Where within `reach` of its time each column best turns from negative to positive."""
+    bins = len(after_less_before)
+    places = (after_less_before.T @ _UP_TO[:bins, :bins]).argmin(axis=-1)
+    likeliest: Floats = times + (places + 1 - bins / 2) * (2 * reach / bins)
+    return likeliest
 
 
 def _on_grid(times: Floats, grid: Grid, edge_noise: float) -> Floats:
@@ -75,10 +80,8 @@ def _on_grid(times: Floats, grid: Grid, edge_noise: float) -> Floats:
 
 def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
     reach = min(pulse / 3, 60 * US)
-    bounds, shares = _steps(tones, runs, runs.start, reach)
-    start = _likeliest(bounds, shares - 0.5)
-    bounds, shares = _steps(tones, runs, runs.end, reach)
-    times = np.array([start, _likeliest(bounds, 0.5 - shares)]).ravel("F")
+    both = np.array([runs.start, runs.end])
+    times = _likeliest(both.T, reach, (_steps(tones, runs, both, reach) - 0.5) * _SLOPES).ravel()
     falling = np.arange(len(times)) % 2 == 1
     usable = (times > reach) & (times < tones.length - reach)
     classes = classify(times, falling, pulse)
@@ -89,9 +92,8 @@ def _ook(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
 
     reach = min(pulse / 3, 24 * US)
     runs = settle(tones, runs.tone, times[::2], times[1::2], pulse)
-    start = runs.start + _shortfall(tones, runs, runs.start, reach)
-    end = runs.end - _shortfall(tones, runs, runs.end, reach)
-    times = np.array([start, end]).ravel("F")
+    both = times.reshape(-1, 2).T
+    times = (both + _shortfall(tones, runs, both, reach) * _SLOPES).ravel("F")
     classes = classify(times, falling, rough)
     usable &= typical(runs, noise).repeat(2)
     grid = fit_grid(times, falling, classes, usable)
@@ -105,23 +107,23 @@ def _fsk(tones: Tones, runs: Runs, pulse: float, noise: float) -> Timing:
     shifts = (runs.start[1:] - runs.end[:-1] < pulse / 2) & (runs.tone[1:] != runs.tone[:-1])
     if shifts.sum() < 3:
         shifts = np.ones_like(shifts)
-    leavers = shifts.nonzero()[0]
-    old, new = runs.pick(leavers), runs.pick(leavers + 1)
-    times: Floats = (old.end + new.start) / 2
-    falling = old.tone > new.tone
+    old_and_new = np.add.outer([0, 1], shifts.nonzero()[0])
+    pairs = runs.pick(old_and_new)
+    times: Floats = (pairs.end[0] + pairs.start[1]) / 2
+    falling = pairs.tone[0] > pairs.tone[1]
     reach = min(pulse / 3, 48 * US)
-    bounds, leaving = _steps(tones, old, times, reach)
-    times = _likeliest(bounds, _steps(tones, new, times, reach)[1] - leaving)
+    shares = _steps(tones, pairs, times[None], reach)
+    times = _likeliest(times, reach, shares[:, 1] - shares[:, 0])
     usable = np.ones(len(times), bool)
     classes = classify(times, falling, pulse)
     grid = fit_grid(times, falling, classes, usable)
     times = _on_grid(times, grid, math.hypot(3 * noise, 0.5, 0.05 / tones.deviation))
 
     runs = _with_edges(tones, runs, shifts, times, pulse)
-    old, new = runs.pick(leavers), runs.pick(leavers + 1)
+    old, new = runs.pick(old_and_new).at(times)
     # The streams are 2 * deviation apart, so their phases agree once in each beat.
     beat = np.where(falling, -2, 2) * tones.deviation
-    apart = np.angle(new.at(times) * old.at(times).conj()) / (2 * np.pi)
+    apart = np.angle(new * old.conj()) / (2 * np.pi)
     apart += beat * (times - 0.5)
     times = times - (apart - np.rint(apart)) / beat
     grid = fit_grid(times, falling, classes, usable)
@@ -140,8 +142,8 @@ def _with_turn_ons(tones: Tones, runs: Runs, shifts: Flags, pulse: float) -> Run
     """Place the first edge of each FSK burst by its envelope."""
     firsts = np.concatenate([[True], ~shifts]).nonzero()[0]
     first = runs.pick(firsts)
-    bounds, shares = _steps(tones, first, first.start, min(pulse / 3, 60 * US))
-    times, reach = _likeliest(bounds, shares - 0.5), min(pulse / 3, 16 * US)
+    wide, reach = min(pulse / 3, 60 * US), min(pulse / 3, 16 * US)
+    times = _likeliest(first.start, wide, _steps(tones, first, first.start, wide) - 0.5)
     start = runs.start.copy()
     start[firsts] = times + _shortfall(tones, first, times, reach)
     return runs._replace(start=start)

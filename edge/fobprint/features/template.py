@@ -23,6 +23,7 @@ SHIFT_US = np.array([0.0, 8, 20, 50, 120])
 WINDOW_SAMPLES = 96  # of each of the two edges that make up the learned projection's window
 _WINDOW_BOUNDS = (np.arange(WINDOW_SAMPLES + 1) - WINDOW_SAMPLES // 4) * 2 * US
 _WINDOW_TIMES = (_WINDOW_BOUNDS[1:] + _WINDOW_BOUNDS[:-1]) / 2
+_MIRRORS = np.array([[1, -1], [1, 1]], np.float32)  # for I and Q, by tone
 
 
 class Shape(NamedTuple):
@@ -46,23 +47,23 @@ class _Edges:
         bounds = self._times + np.array([[first], [last]]) * timing.pulse
         settled = tones.sums(runs.tone, bounds)[0] / ((last - first) * timing.pulse)
         sizes = np.maximum(np.abs(settled), 1e-3)
-        self._scales = settled.conj() / (sizes * (float(sizes.sum()) / self.count))
         self.beside = (first + last) / 2 * timing.pulse
         # Each run's frequency, but with the mean that the long runs give. A short run's own is
         # tilted by the transient, and how far it is believed depends on the level.
         means = means_by_tone(timing.runs.tone, timing.runs.own_cycles, timing.runs.weight)
         means -= means_by_tone(runs.tone, runs.cycles, np.ones(self.count))
         self._cycles = runs.cycles + means[runs.tone]
+        self._scales = settled.conj() * turn(self._cycles * self.beside)
+        self._scales /= sizes * (float(sizes.sum()) / self.count)
 
     def shares(self, offsets: Floats) -> Complexes:
         """One row for each time bin, as a share of the settled tone."""
-        offsets = offsets[:, None]
-        shares = self._tones.sums(self.runs.tone, self._times + offsets)
-        shares *= turn(self._cycles * (self.beside - (offsets[1:] + offsets[:-1]) / 2))
+        shares = self._tones.around(self.runs.tone, self._cycles, self._times, offsets)
         shares *= self._scales
-        shares *= (1 / (offsets[1:] - offsets[:-1])).astype(np.complex64)
+        parts = shares.view(np.float32)
+        parts *= (1 / (offsets[1:] - offsets[:-1])).astype(np.float32)[:, None]
         if self._mirrored:  # so that shifts down count as shifts up
-            shares.imag *= (2 * self.runs.tone - 1).astype(np.float32)
+            parts *= _MIRRORS.take(self.runs.tone, axis=0).ravel()
         return shares
 
     def mean(self, shares: Complexes) -> Complexes:

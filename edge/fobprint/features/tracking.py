@@ -22,7 +22,9 @@ CYCLES = Q(32, 31)
 WANDER_SAMPLES = 2500  # the carrier is followed with this much smoothing
 US = CHANNEL_RATE_HZ * 1e-6  # samples in a microsecond
 BLOCK = 8
-_BEFORE = np.triu(np.ones((BLOCK, BLOCK), np.complex64), 1)
+FURTHEST = 48.0  # that `around` reaches from a time
+PAD = 2 * int(FURTHEST) + 2 * BLOCK  # silence at each end of a tone
+_UP_TO = np.triu(np.ones((BLOCK, BLOCK), np.complex64))
 _THIRDS = np.linspace(0, 1, 4)[:, None]
 
 
@@ -33,48 +35,68 @@ class Tones:
         iq = SAMPLES.complex(press.iq)
         self.length = len(iq)
         self.deviation = press.deviation_hz / CHANNEL_RATE_HZ
-        streams = iq[None]
-        if press.modulation == "fsk":
-            shift = tone(self.deviation, len(iq))
-            streams = np.array([shift, shift.conj()])
-            streams *= iq
-        self._times, wander = _wander(handoff(SAMPLES, streams), press)
+        self._times, wander = _wander(iq, press, self.deviation)
         self._wander = handoff(CYCLES, wander)
-        cycles = np.interp(np.arange(0, len(iq) + 4, 4), self._times, self._wander).cumsum() * 4
-        self._samples = np.zeros((len(streams), len(iq) // BLOCK * BLOCK + BLOCK), np.complex64)
-        self._samples[:, : len(iq)] = handoff(SAMPLES, streams * turn(-cycles).repeat(4)[: len(iq)])
-        # Within a block by a matrix, and then from block to block: twice as fast as one cumsum.
-        blocks = self._samples.reshape(len(streams), -1, BLOCK)
-        self._sums = blocks @ _BEFORE
-        totals = (self._sums[:, :-1, -1] + blocks[:, :-1, -1]).cumsum(axis=1)
-        self._sums[:, 1:] += totals[..., None]
+        cycles = np.interp(np.arange(0.0, len(iq), 4), self._times, self._wander).cumsum()
+        iq *= turn(cycles * -4).repeat(4)[: len(iq)]
+        fsk = press.modulation == "fsk"
+        self._row = (len(iq) + 2 * PAD) // BLOCK * BLOCK
+        padded = np.empty((1 + fsk, self._row), np.complex64)
+        padded[:, : PAD + 1] = padded[:, PAD + 1 + len(iq) :] = 0
+        streams = padded[:, PAD + 1 : PAD + 1 + len(iq)]
+        if fsk:
+            shift = tone(self.deviation, len(iq))
+            np.multiply(iq, shift, out=streams[0])
+            iq *= np.conjugate(shift, out=shift)
+        streams[-1] = iq
+        streams[:] = handoff(SAMPLES, streams)  # free when it is the same array
+        # From block to block, and then within each by a matrix: twice as fast as one cumsum.
+        blocks = padded.reshape(len(padded), -1, BLOCK)
+        blocks[:, 1:, 0] += (blocks[:, :-1] @ _UP_TO[0]).cumsum(axis=1)
+        self._sums = (blocks @ _UP_TO).ravel()
 
     def wander(self, times: Floats) -> Floats:
         return np.interp(times, self._times, self._wander)
 
     def sums(self, tones: Ints, bounds: Floats) -> Complexes:
         """The sum of each column's tone between each of that column's bounds and the next."""
-        times = bounds.clip(0.0, float(self.length))
-        if len(self._samples) > 1:
-            times += tones * float(self._samples.shape[1])
-        places = times.astype(np.intp)
-        times -= places
-        running = self._samples.take(places) * times.astype(np.complex64)
-        running += self._sums.take(places)
+        return self._between(self._places(tones, bounds, 0))
+
+    def around(self, tones: Ints, cycles: Floats, times: Floats, offsets: Floats) -> Complexes:
+        """The sums between these offsets from each time, turned back to the phase at that time."""
+        offsets = offsets.reshape(-1, *[1] * times.ndim)
+        sums = self._between(self._places(tones, times, FURTHEST) + offsets)
+        sums *= turn((offsets[1:] + offsets[:-1]).astype("f4") * (cycles * -0.5).astype("f4"))
+        return sums
+
+    def _places(self, tones: Ints, times: Floats, beyond: float) -> Floats:
+        within = np.minimum(np.maximum(times, -beyond), self.length + beyond)
+        places: Floats = within + (tones * float(self._row) + PAD)
+        return places
+
+    def _between(self, places: Floats) -> Complexes:
+        whole = np.floor(places)
+        places -= whole
+        numbers = whole.astype(np.intp)
+        before, running = self._sums.take(numbers), self._sums[1:].take(numbers)
+        running -= before
+        running *= places.astype(np.complex64)
+        running += before
         sums: Complexes = running[1:] - running[:-1]
         return sums
 
 
-def _wander(streams: Complexes, press: Press) -> tuple[Floats, Floats]:
+def _wander(iq: Complexes, press: Press, deviation: float) -> tuple[Floats, Floats]:
     pulse = shortest(press.runs)
     size = int(min(max(pulse / 4, 2), 12))
-    count = streams.shape[1] // size
-    chunks = streams[:, : count * size].reshape(len(streams), count, size) @ np.ones(size, "c8")
+    count = len(iq) // size
+    mixers = turn(np.outer([1, -1] if deviation else [0], np.arange(size + 1) * deviation))
     steps = np.zeros(count - 1, np.complex64)
     runs = (press.runs + np.array([int(pulse / 4) + size, 0, 0], np.int32)) // size
-    for number, row in enumerate(chunks):
+    for number, mixer in enumerate(mixers):
         inside = covered(runs[press.runs[:, 2] == number], count)
-        steps += row[1:] * row[:-1].conj() * (inside[1:] & inside[:-1])
+        chunks = iq[: count * size].reshape(count, size) @ mixer[:-1] * inside
+        steps += chunks[1:] * chunks[:-1].conj() * mixer[-1]
     used = (steps != 0).nonzero()[0]
     if len(used) < 2:
         return np.zeros(1), np.zeros(1)
@@ -100,7 +122,7 @@ class Runs(NamedTuple):
     noise: float  # power per sample, from how far each run's phase bends from a straight line
 
     def pick(self, which: Flags | Ints) -> "Runs":
-        return Runs._make([*(field[which] for field in self[:-1]), self.noise])
+        return Runs._make([field[which] for field in self[:-1]] + [self.noise])
 
     def at(self, times: Floats) -> Complexes:
         """The steady tone at each column's times."""
