@@ -69,10 +69,11 @@ def service(start, keys, broker, *options, **popen):
 
 
 def radio_with(keys, period_s):
-    """A press of 130 ms in each period, every third one a clone's. They drift across the blocks."""
+    """A press that outlasts the span in each period, every third one a clone's. They drift
+    across the blocks."""
     radio, parts = HackRF(keys.folder), []
     for name in ("blue", "red", "clone"):
-        press = keys.press(name, hold_s=0.13)
+        press = keys.press(name, hold_s=0.2)
         parts += [press, keys.noise(period_s - len(press) / keys.rate_hz)]
     radio.loop(np.concatenate(parts))
     return radio
@@ -94,7 +95,7 @@ def cpu(keys, broker, seconds=30):
 
 
 def latency(keys, broker, presses=400):
-    radio, notes = radio_with(keys, 0.3), keys.folder / "arrivals"
+    radio, notes = radio_with(keys, 0.35), keys.folder / "arrivals"
     with broker.listen("fobprint/+/verdict") as heard:
         with service(["-c", TIMED, notes], keys, broker, env=radio.env):
             until(lambda: time.sleep(1) or len(heard.messages) >= presses, presses)
@@ -109,6 +110,7 @@ def latency(keys, broker, presses=400):
     ):
         p50, p99 = np.percentile(times_ms[:, last] - times_ms[:, first], [50, 99])
         print(f"  {name}: {p50:.1f} and {p99:.1f} ms")
+    print(f"  over 10 ms: {np.count_nonzero(times_ms[:, 2] - times_ms[:, 0] > 10)}")
 
 
 def memory(keys, broker, presses=100_000):

@@ -54,10 +54,11 @@ class Pipeline:
         """What raised a suspicion and was not a press, by reason."""
         return self._finder.ignored
 
-    def feed(self, block: Block) -> list[tuple[Press, Finding]]:
-        return self._judged(self._finder.feed(block))
+    def feed(self, block: Block) -> Iterator[tuple[Press, Finding]]:
+        """Lazy, so that a finding waits for nothing else in the block. Take them all."""
+        return self._judged(self._finder.one_by_one(block))
 
-    def flush(self) -> list[tuple[Press, Finding]]:
+    def flush(self) -> Iterator[tuple[Press, Finding]]:
         return self._judged(self._finder.flush())
 
     def findings(self, blocks: Iterable[Block]) -> Iterator[Finding]:
@@ -66,5 +67,5 @@ class Pipeline:
             yield from (finding for _, finding in self.feed(block))
         yield from (finding for _, finding in self.flush())
 
-    def _judged(self, presses: list[Press]) -> list[tuple[Press, Finding]]:
-        return [(press, judge(self.model, press, self._claim)) for press in presses]
+    def _judged(self, presses: Iterable[Press]) -> Iterator[tuple[Press, Finding]]:
+        return ((press, judge(self.model, press, self._claim)) for press in presses)

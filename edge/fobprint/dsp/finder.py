@@ -35,17 +35,20 @@ class PressFinder:
         return 10 * math.log10(search.survey.floor.level)
 
     def feed(self, block: Block) -> list[Press]:
-        presses = []
+        return list(self.one_by_one(block))
+
+    def one_by_one(self, block: Block) -> Iterator[Press]:
+        """`feed`, for a caller who cannot wait for the rest of the block's work. Take them all."""
         search = old = self._search
         if search is None or not search.ticks.continues(block):
-            presses = self._close(at_gap=True)
+            yield from self._close(at_gap=True)
             self._after_gap = old is not None or block.gap
             self._zero_s = block.index / block.sample_rate_hz
             self._search = search = Search(block, self.ignored)
             tuning = block.sample_rate_hz, block.center_hz
             if old and (old.ticks.rate_hz, old.ticks.center_hz) == tuning:
                 search.claims = old.claims.across_gap(old.ticks.now_s)
-        return presses + [self._placed(press) for press in search.feed(block)]
+        yield from map(self._placed, search.feed(block))
 
     def flush(self) -> list[Press]:
         """The stream has ended: judge what is still open."""
@@ -55,7 +58,7 @@ class PressFinder:
         search, self._search = self._search, None
         if search is None:
             return []
-        presses = search.finish()
+        presses = list(search.finish())
         gap_s = search.ticks.now_s if at_gap else math.inf
         return [self._placed(press, gap_s) for press in presses]
 

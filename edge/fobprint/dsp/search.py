@@ -8,45 +8,21 @@ stands in for the survey while nothing is going on.
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 
-from fobprint.dsp.channelize import Channel, wrap
+from fobprint.dsp.channelize import Channel
 from fobprint.dsp.claims import FAINT_DELAY_S, LONGEST_PAUSE_S, Claim, Claims
 from fobprint.dsp.floor import EPOCH_TICKS
-from fobprint.dsp.isolate import SPAN_SLACK_S, Found, Suspicion, Wait, isolate
+from fobprint.dsp.isolate import Found, Wait, isolate
 from fobprint.dsp.sentry import LOOK_BACK_S, ROUND, Sentry
 from fobprint.dsp.survey import Hit, Survey
 from fobprint.dsp.tape import Tape
 from fobprint.dsp.ticks import Samples, Ticks
-from fobprint.records import SILENCE_S, SPAN_S, Block, Press
+from fobprint.dsp.watch import Trail, Watch
+from fobprint.records import Block, Press
 
-NEAR_HZ = 130e3  # hits this close may be one FSK transmitter, so they are examined in turn
-WANDER_HZ = 5e3  # from one hit to the next
 MOST_CHANNELS = 12
 LONGEST_OPEN_S = 0.3
-
-
-@dataclass(eq=False)
-class _Watch:
-    """An open channel, waiting for its span to end."""
-
-    seed: Hit
-    tape: Tape
-    last_s: float  # of any hit near it
-    taken_hz: list[float] = field(default_factory=list)
-    until_s: float | None = None
-    next_s: float = math.inf  # where the next press begins, if that is already known
-
-    @property
-    def due_s(self) -> float:
-        span_end_s = self.seed.first_s + SPAN_S - SPAN_SLACK_S
-        return min(self.until_s or min(span_end_s, self.last_s + SILENCE_S), self.next_s)
-
-    def hear(self, hit: Hit) -> None:
-        if hit.first_s > self.last_s + SILENCE_S and not (hit.faint or self.seed.faint):
-            self.next_s = min(self.next_s, hit.first_s - 1e-3)
-        elif hit.first_s < self.next_s:
-            self.last_s = max(self.last_s, hit.last_s)
 
 
 class Search:
@@ -58,143 +34,126 @@ class Search:
         self._ignored = ignored
         self._early: list[Samples] | None = []
         self._hits: list[Hit] = []
-        self._watches: list[_Watch] = []
+        self._watches: list[Watch] = []
 
-    def feed(self, block: Block) -> list[Press]:
+    def feed(self, block: Block) -> Iterator[Press]:
+        """Each press comes before any work that it does not need, so take them all."""
         ticks = list(self.ticks.cut(block))
         if self._early is None:
             return self._steps(ticks)
         self._early += ticks
-        return self._begin() if len(self._early) >= EPOCH_TICKS else []
+        return self._begin() if len(self._early) >= EPOCH_TICKS else iter(())
 
-    def finish(self) -> list[Press]:
-        presses = self._begin()
+    def finish(self) -> Iterator[Press]:
+        yield from self._begin()
         if self._sentry:
-            presses += self._survey(self._sentry.hand_back())
+            yield from self._survey(self._sentry.hand_back())
         if len(rest := self.ticks.rest()):
-            presses += self._survey([rest])
-        return presses + self._resolve(final=True)
+            yield from self._survey([rest])
+        yield from self._resolve(lambda _: 0, final=True)
 
-    def _begin(self) -> list[Press]:
+    def _begin(self) -> Iterator[Press]:
         early, self._early = self._early or [], None
         self.survey.prime(early[:EPOCH_TICKS])
         return self._steps(early)
 
-    def _steps(self, ticks: list[Samples]) -> list[Press]:
+    def _steps(self, ticks: list[Samples]) -> Iterator[Press]:
         if (sentry := self._sentry) is None:
-            return self._survey(ticks)
-        presses = []
+            yield from self._survey(ticks)
+            return
         while ticks := sentry.watch(ticks) if sentry.on_duty else ticks:
             count = ROUND - self.ticks.count % ROUND
-            presses += self._survey(ticks[:count])
+            yield from self._survey(ticks[:count])
             ticks = ticks[count:]
             if not self._watches and sentry.is_due():
                 self.survey.forget()
                 sentry.take_over(in_vain=not self.claims.hear_a_press(sentry.alarm_s - LOOK_BACK_S))
-        return presses
 
-    def _survey(self, ticks: list[Samples]) -> list[Press]:
-        presses = []
-        for hits in self.survey.hits(ticks):
-            if hits and self._sentry:
+    def _survey(self, ticks: list[Samples]) -> Iterator[Press]:
+        hits_by_tick = self.survey.hits(ticks)
+        for tick in ticks:
+            self.ticks.keep(tick)
+            if self._watches:
+                yield from self._resolve(lambda watch: watch.end_s)
+            if (hits := next(hits_by_tick)) and self._sentry:
                 self._sentry.wait_out(max(hits, key=lambda hit: hit.power))
             for hit in hits:
                 if not self.claims.take(hit):
                     self._hits.append(hit)
                     self._place(hit)
             if self._watches:
-                presses += self._resolve(final=False)
-        return presses
-
-    def _apart_hz(self, one: Hit, other: Hit) -> float:
-        return abs(wrap(one.offset_hz - other.offset_hz, self.ticks.rate_hz))
+                yield from self._resolve(lambda watch: watch.due_s)
+                self._work_ahead()
 
     def _place(self, hit: Hit) -> None:
         """Give a waiting hit to the watches near it, or one of its own."""
-        near = [watch for watch in self._watches if self._apart_hz(hit, watch.seed) <= NEAR_HZ]
+        near = [watch for watch in self._watches if watch.is_near(hit)]
         for watch in near:
             watch.hear(hit)
         if not near and len(self._watches) < MOST_CHANNELS:
             self._watch(hit)
 
-    def _watch(self, seed: Hit) -> _Watch:
+    def _place_again(self) -> None:
+        now_s = self.ticks.now_s
+        fresh = [hit for hit in self._hits if now_s - hit.first_s < LONGEST_OPEN_S + 0.05]
+        if len(self._watches) >= MOST_CHANNELS - 1 and len(fresh) < len(self._hits):
+            self._ignored["band_too_busy"] += len(self._hits) - len(fresh)
+        self._hits = fresh
+        for hit in fresh:
+            self._place(hit)
+
+    def _watch(self, seed: Hit) -> Watch:
         from_s = seed.first_s - LONGEST_PAUSE_S - (FAINT_DELAY_S if seed.faint else 0)
         from_s = max(from_s, self.claims.quiet_since_s(seed))
         channel = Channel(self.ticks, seed.offset_hz, from_s, self.survey.floor.dc)
-        self._watches.append(_Watch(seed, Tape(channel), seed.last_s))
+        self._watches.append(Watch(seed, Tape(channel), self.survey))
         return self._watches[-1]
 
-    def _resolve(self, final: bool) -> list[Press]:
-        presses, now_s = [], self.ticks.now_s
-        while due := [watch for watch in self._watches if final or now_s >= watch.due_s]:
-            presses += self._examine(max(due, key=lambda watch: watch.seed.power), final)
-            fresh = [hit for hit in self._hits if now_s - hit.first_s < LONGEST_OPEN_S + 0.05]
-            if len(self._watches) >= MOST_CHANNELS - 1 and len(fresh) < len(self._hits):
-                self._ignored["band_too_busy"] += len(self._hits) - len(fresh)
-            self._hits = fresh
-            for hit in fresh:
-                self._place(hit)
+    def _give_way(self, watch: Watch, louder: Hit) -> None:
+        self._watches.remove(watch)
+        self._watch(louder)
+        self._place_again()
+
+    def _work_ahead(self) -> None:
+        """Whatever need not wait for the end of a span, when a verdict would wait for it."""
+        for watch in [watch for watch in self._watches if self.ticks.now_s >= watch.check_s]:
+            watch.check_s = math.inf
+            if louder := watch.trail(self._hits).louder:
+                self._give_way(watch, louder)
         for watch in self._watches:
             watch.tape.catch_up()
-        return presses
 
-    def _trail(self, seed: Hit, hits: list[Hit]) -> list[Hit]:
-        """The hits that continue `seed` in small steps of frequency."""
-        trail, step_hz = [seed], max(0.6 * self.survey.bin_hz, WANDER_HZ)
-        leader = seed
-        for hit in hits:
-            if self._apart_hz(hit, leader) < step_hz:
-                trail.append(hit)
-                leader = hit if hit.power > leader.power / 4 else leader
-        return trail
+    def _resolve(self, due_s: Callable[[Watch], float], final: bool = False) -> Iterator[Press]:
+        while due := [watch for watch in self._watches if self.ticks.now_s >= due_s(watch)]:
+            watch = max(due, key=lambda watch: watch.seed.power)
+            if (trail := watch.trail(self._hits)).louder:
+                self._give_way(watch, trail.louder)
+            else:
+                yield from self._examine(watch, trail, final)
+                self._place_again()
 
-    def _louder(self, seed: Hit, power: float, hits: list[Hit]) -> Hit | None:
-        """The first hit of a much stronger signal: beside `seed`, or in its band but well after."""
-        near = [hit for hit in hits if self._apart_hz(hit, seed) <= NEAR_HZ]
-        loudest = max(near, key=lambda hit: hit.power, default=seed)
-        beside = loudest.power > 3 * power
-        least = max(loudest.power / 8, power if beside else 0)
-        own = (h for h in near if self._apart_hz(h, loudest) < self.survey.bin_hz)
-        first = next((hit for hit in own if hit.power > least), seed)
-        after = seed.power < least and first.first_s > seed.first_s + LONGEST_PAUSE_S
-        return first if beside or after else None
-
-    def _suspicion(self, watch: _Watch, trail: list[Hit], power: float) -> Suspicion:
-        seed_hz = watch.seed.offset_hz
-        strong = (hit for hit in trail if hit.power >= power / 4)
-        band_hz = [seed_hz + wrap(hit.offset_hz - seed_hz, self.ticks.rate_hz) for hit in strong]
-        floor_per_hz = self.survey.quietest_per_hz(seed_hz)
-        doubt_hz = max(0.6 * self.survey.bin_hz - 3e3, 0)  # beyond what `isolate` allows anyway
-        low_hz, high_hz = min(band_hz) - doubt_hz, max(band_hz) + doubt_hz
-        return Suspicion(low_hz, high_hz, watch.next_s, floor_per_hz, watch.taken_hz)
-
-    def _examine(self, watch: _Watch, final: bool) -> list[Press]:
-        hits = [hit for hit in self._hits if hit.first_s < watch.next_s]
-        seed, trail = watch.seed, self._trail(watch.seed, hits)
-        power = max(hit.power for hit in trail)
-        if not watch.taken_hz and (louder := self._louder(seed, power, hits)):
-            self._watches.remove(watch)  # it may be only a skirt, so the louder one goes first
-            self._watch(louder)
-            return []
+    def _examine(self, watch: Watch, trail: Trail, final: bool) -> Iterator[Press]:
+        seed = watch.seed
         final = final or self.ticks.now_s > min(seed.first_s + LONGEST_OPEN_S, watch.next_s)
-        result = isolate(self.ticks, watch.tape, self._suspicion(watch, trail, power), final)
+        result = isolate(self.ticks, watch.tape, watch.suspicion(trail), final)
         if isinstance(result, Wait):
             watch.until_s = result.until_s
-            return []
+            return
         self._watches.remove(watch)
-        examined = set(trail)
+        examined = set(trail.hits)
         self._hits = [hit for hit in self._hits if hit not in examined]
         if isinstance(result, Found):
-            return self._report(result, watch, trail)
+            yield from self._report(result, watch, trail.hits)
+            return
         self._ignored[result] += 1
         if result == "echo" and self.claims.hear_a_press(seed.first_s):
-            claim = Claim(seed.offset_hz, self.survey.bin_hz, seed.first_s, trail[-1].last_s, power)
+            last_s = trail.hits[-1].last_s
+            claim = Claim(seed.offset_hz, self.survey.bin_hz, seed.first_s, last_s, trail.power)
             self._hits = self.claims.add(claim, self._hits, self.ticks.now_s)
         else:
             self.survey.learn_line(seed.offset_hz)
-        return []
 
-    def _report(self, found: Found, watch: _Watch, trail: list[Hit]) -> list[Press]:
+    def _report(self, found: Found, watch: Watch, trail: list[Hit]) -> Iterator[Press]:
         press = found.press
         claim = Claim(
             offset_hz=press.carrier_hz - press.center_hz,
@@ -204,7 +163,8 @@ class Search:
             power=10 ** (press.level_dbfs / 10) * self.survey.tone_gain,
             press=press,
         )
-        known = self.claims.know(claim, beside_one=bool(watch.taken_hz))
+        if not (known := self.claims.know(claim, beside_one=bool(watch.taken_hz))):
+            yield press
         if found.beside and not known:
             other = self._watch(Hit(*found.beside, self.ticks.now_s, claim.power, faint=False))
             other.taken_hz = [*watch.taken_hz, claim.offset_hz]
@@ -213,4 +173,3 @@ class Search:
             own = [h for h in trail if h.first_s <= claim.last_s and h.power > claim.power / 4]
             claim.offset_hz = own[-1].offset_hz if own else claim.offset_hz  # where it has got to
         self._hits = self.claims.add(claim, self._hits + later, self.ticks.now_s)
-        return [] if known else [press]

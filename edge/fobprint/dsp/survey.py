@@ -47,7 +47,7 @@ class _Batch(NamedTuple):
 
 class Survey:
     def __init__(self, ticks: Ticks) -> None:
-        self._ticks = ticks
+        self._ticks, self.rate_hz = ticks, ticks.rate_hz
         # Sparse looks are shorter and so more frequent, or a 3 ms burst could slip between them.
         self.is_sparse = ticks.rate_hz > 1.5 * LOOKED_AT_HZ
         look_s = 95e-6 if self.is_sparse else 190e-6
@@ -85,7 +85,7 @@ class Survey:
         self.floor.settle()
 
     def hits(self, ticks: list[Samples]) -> Iterator[list[Hit]]:
-        """The hits of each tick in turn, which is the present one while they are looked at."""
+        """The hits of each tick in turn. The caller makes it the present one before asking."""
         while ticks:
             # Ticks are transformed together, but never past the point where the floor changes.
             count = min(self.floor.ticks_left, self._most_together)
@@ -96,13 +96,14 @@ class Survey:
             ratios = batch.powers / floors
             steps, flashes = self._steps(ratios), self._flashes(batch, ratios, floors)
             for row, tick in enumerate(some):
-                start_s = self._ticks.now_s
-                self._ticks.keep(tick)
+                start_s = (self._ticks.samples - len(tick)) / self._ticks.rate_hz
                 self._sums = np.maximum(self._sums + steps[row], 0)
                 height = self._sums.max()
                 is_hit = height >= THRESHOLD or (flashes[row] and height > 0)
-                yield self._sift(batch, row, floors[row], start_s) if is_hit else []
-            self.floor.note(batch.powers, levels, batch.means)
+                hits = self._sift(batch, row, floors[row], start_s) if is_hit else []
+                if row == len(some) - 1:
+                    self.floor.note(batch.powers, levels, batch.means)
+                yield hits
 
     def _flashes(self, batch: _Batch, ratios: Floats, floors: Floats) -> list[bool]:
         """Whether each tick's highest bin owes that to one look: all that a burst may get."""

@@ -88,7 +88,7 @@ class Doctor:
         stages = Pipeline(model) if model else PressFinder()
         began_cpu_s, began_s, stream_s = time.process_time(), time.monotonic(), 0.0
         for block in source.blocks():
-            stages.feed(block)
+            list(stages.feed(block))
             jamming.look(block, model.carriers_hz if model else [])
             stream_s = (block.index + len(block.iq)) / block.sample_rate_hz
             if max(stream_s, time.monotonic() - began_s) >= self._seconds:

@@ -33,7 +33,8 @@ from fobprint.sinks.stamp import Stamper
 from fobprint.sources.base import NO_OVERRIDES, Overrides
 
 TICK_S = 0.25
-_YIELD_S = 0.005  # after a verdict, the link has the interpreter to itself for this long
+# After a verdict the link has the interpreter to itself: this thread and the receiver's stand back.
+_YIELD_S, _HEAD_START_S = 0.005, 0.002
 PATIENCE_S = 6.0  # for a broker that takes nothing, at the end of a recording
 
 log = logging.getLogger("fobprint")
@@ -130,6 +131,8 @@ class Service:
         self._rejects.keep(heard.press, verdict)
         self._outbox.post(verdict, heard_s)
         self.reporter.latencies_s.append(time.monotonic() - heard.arrived_s)
+        if self._link and receiver.live:
+            time.sleep(_HEAD_START_S)
 
     def _is_busy(self) -> bool:
         """A file waits for all that is slow. A pipe may be a radio, and waits for no broker."""

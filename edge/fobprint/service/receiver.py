@@ -12,7 +12,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from fobprint.errors import RadioError
@@ -135,7 +135,7 @@ class Receiver:
             self._hand_on(self.pipeline.flush(), time.monotonic())
         self._last, self.jamming.fault = None, None
 
-    def _hand_on(self, judged: list[tuple[Press, Finding]], arrived_s: float) -> None:
+    def _hand_on(self, judged: Iterable[tuple[Press, Finding]], arrived_s: float) -> None:
         for press, finding in judged:
             heard_s = math.inf
             if self.live and self._last:

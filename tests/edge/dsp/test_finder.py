@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fobprint.dsp.channelize import Channel
 from fobprint.dsp.finder import PressFinder
+from fobprint.dsp.survey import Survey
 from fobprint.records import SPAN_S, Block
 from fobprint_trainer import simulate as sim
 from rigs.air import CARRIER_HZ, air, cf32, complex_of, cut, presses, receiver, sent
@@ -221,3 +223,24 @@ def test_every_format_gives_the_same_press(sample_format):
     (one,), (other,) = presses(block), presses(Block(iq, 0, 250e3, block.center_hz, sample_format))
     assert np.array_equal(one.runs, other.runs)
     assert np.abs(one.iq.astype(int) - other.iq).max() <= 2
+
+
+@pytest.mark.parametrize("first", ["the press", "a click beside it"])
+def test_a_verdict_waits_only_for_the_last_tick_of_its_own_channel(monkeypatch, first):
+    samples = complex_of(air((sent(carrier_hz=CARRIER_HZ, hold_s=0.3), 0.148, 40), seconds=0.5))
+    if first != "the press":
+        samples[36_770:36_864] += 0.1 * np.exp(-1j * np.arange(94))  # just before a tick ends
+    block, finder, work = cf32(samples), PressFinder(), []
+
+    def note(kind, name):
+        step = getattr(kind, name)
+        monkeypatch.setattr(kind, name, lambda *given: work.append(name) or step(*given))
+
+    note(Channel, "_filter")
+    note(Survey, "_look_at")
+    for start in range(0, len(samples), 2048):
+        work.clear()
+        for _ in finder.one_by_one(cut(block, start, start + 2048)):
+            assert work == ["_filter"]
+            return
+    pytest.fail("no press")
