@@ -56,7 +56,8 @@ class Survey:
         looks = min(ticks.size // bins, 4 * math.ceil(LOOKED_AT_HZ * ticks.tick_s / bins / 4))
         looks = max(looks, FEWEST_LOOKS)
         self.bin_hz = ticks.rate_hz / bins
-        self._most_together = max(1, CACHED_SAMPLES // (looks * bins))
+        self._looked_at = looks * bins  # samples in each tick
+        self._most_together = max(1, CACHED_SAMPLES // self._looked_at)
         # Uneven spacing keeps a pulse train from hiding in step with the looks.
         hop = ticks.size // looks
         wobble = (np.arange(looks) ** 2 * 0.618 % 1) * (hop - bins)
@@ -95,6 +96,8 @@ class Survey:
             floors = self.floor.under(levels)
             ratios = batch.powers / floors
             steps, flashes = self._steps(ratios), self._flashes(batch, ratios, floors)
+            if len(some[0]) < self._looked_at:  # crowded looks repeat one another's evidence
+                steps *= max(len(some[0]) - len(self._sums), 0) / self._looked_at
             for row, tick in enumerate(some):
                 start_s = (self._ticks.samples - len(tick)) / self._ticks.rate_hz
                 self._sums = np.maximum(self._sums + steps[row], 0)

@@ -244,3 +244,11 @@ def test_a_verdict_waits_only_for_the_last_tick_of_its_own_channel(monkeypatch, 
             assert work == ["_filter"]
             return
     pytest.fail("no press")
+
+
+@pytest.mark.parametrize("extra", [100, 600, 1500, 4000])
+def test_the_short_last_tick_of_a_quiet_stream_raises_no_suspicion(extra):
+    finder = PressFinder()
+    finder.feed(cut(air(seconds=0.3, radio=receiver(2e6)), 0, 32 * 16384 + extra))
+    assert not finder.flush()
+    assert not finder.ignored
