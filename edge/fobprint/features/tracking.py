@@ -20,6 +20,7 @@ from fobprint.records import CHANNEL_RATE_HZ, Complexes, Flags, Floats, Ints, Pr
 CHI_SQUARE_MEDIAN = 0.455
 CYCLES = Q(32, 31)
 WANDER_SAMPLES = 2500  # the carrier is followed with this much smoothing
+SLIGHT_CYCLES = 250 / CHANNEL_RATE_HZ  # so small a move may be noise, and does no harm
 US = CHANNEL_RATE_HZ * 1e-6  # samples in a microsecond
 BLOCK = 8
 FURTHEST = 48.0  # that `around` reaches from a time
@@ -104,7 +105,16 @@ def _wander(iq: Complexes, press: Press, deviation: float) -> tuple[Floats, Floa
     points = min(max(len(used) * size // (WANDER_SAMPLES // 2), 1), 24)
     bounds = np.arange(points + 1) * len(used) // points
     times = np.add.reduceat(used, bounds[:-1]) / (bounds[1:] - bounds[:-1]) * size + size
-    return times, np.angle(np.add.reduceat(steps, used[bounds[:-1]])) / (2 * np.pi * size)
+    cycles = np.angle(np.add.reduceat(steps, used[bounds[:-1]])) / (2 * np.pi * size)
+    return _swept_on(times, cycles, (used[[0, -1]] + 1.0) * size) if points > 1 else (times, cycles)
+
+
+def _swept_on(times: Floats, cycles: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """A carrier that a hand sweeps is followed out to the first pulse and the last."""
+    slopes = (cycles[[1, -1]] - cycles[[0, -2]]) / (times[[1, -1]] - times[[0, -2]])
+    moves = slopes * (ends - times[[0, -1]])
+    first, last = cycles[[0, -1]] + moves - moves.clip(-SLIGHT_CYCLES, SLIGHT_CYCLES)
+    return np.array([ends[0], *times, ends[1]]), np.array([first, *cycles, last])
 
 
 class Runs(NamedTuple):

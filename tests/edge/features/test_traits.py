@@ -52,6 +52,12 @@ def test_the_turn_on_phase_survives_the_random_phase_of_each_pulse():
         assert found[name] == pytest.approx(expected, abs=0.02)
 
 
+def test_a_hand_that_sweeps_the_carrier_over_the_first_pulses_moves_the_turn_on_phase_little():
+    bits = [0] * 12 + BITS
+    still, swept = (measured(ook(1.4e-3, 0, 0.6, hz, bits)).in_units() for hz in (0, 6000))
+    assert swept["rise_phase_2"] == pytest.approx(still["rise_phase_2"], abs=0.07)
+
+
 def test_the_warm_up_curve():
     assert measured(ook(warm_up_hz=800)).in_units()["warm_up_hz"] == pytest.approx(800, abs=25)
 
