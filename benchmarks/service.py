@@ -68,19 +68,19 @@ def service(start, keys, broker, *options, **popen):
             process.terminate()
 
 
-def radio_with(keys, period_s):
+def radio_with(keys, period_s, snr_db):
     """A press that outlasts the span in each period, every third one a clone's. They drift
     across the blocks."""
     radio, parts = HackRF(keys.folder), []
     for name in ("blue", "red", "clone"):
-        press = keys.press(name, hold_s=0.2)
+        press = keys.press(name, hold_s=0.2, snr_db=snr_db)
         parts += [press, keys.noise(period_s - len(press) / keys.rate_hz)]
     radio.loop(np.concatenate(parts))
     return radio
 
 
-def cpu(keys, broker, seconds=30):
-    radio = radio_with(keys, 1.0)
+def cpu(keys, broker, snr_db, seconds=30):
+    radio = radio_with(keys, 1.0, snr_db)
     with broker.listen() as heard, service(["-m", "fobprint"], keys, broker, env=radio.env) as run:
         heard.wait_for(2, "verdict")
         before_s = cpu_s(run)
@@ -94,8 +94,8 @@ def cpu(keys, broker, seconds=30):
     print(f"  dropped samples: {health['dropped_samples']}")
 
 
-def latency(keys, broker, presses=400):
-    radio, notes = radio_with(keys, 0.35), keys.folder / "arrivals"
+def latency(keys, broker, snr_db, presses=400):
+    radio, notes = radio_with(keys, 0.35, snr_db), keys.folder / "arrivals"
     with broker.listen("fobprint/+/verdict") as heard:
         with service(["-c", TIMED, notes], keys, broker, env=radio.env):
             until(lambda: time.sleep(1) or len(heard.messages) >= presses, presses)
@@ -161,6 +161,7 @@ def main():
     parser.add_argument("--only", action="append", choices=every)
     parser.add_argument("--model", default="cnn", choices=["cnn", "lr", "mda"])
     parser.add_argument("--design", default="ev1527", choices=["ev1527", "fsk"])
+    parser.add_argument("--snr-db", type=float, default=40, help="for cpu and latency")
     args = parser.parse_args()
     parts = args.only or every
     with tempfile.TemporaryDirectory() as name:
@@ -174,7 +175,7 @@ def main():
                 elif part == "memory":
                     memory(Keys(folder / "slow", 250e3, args.model, args.design), broker)
                 else:
-                    {"cpu": cpu, "latency": latency}[part](fast, broker)
+                    {"cpu": cpu, "latency": latency}[part](fast, broker, args.snr_db)
             print(f"  load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores", flush=True)
 
 

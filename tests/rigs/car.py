@@ -45,9 +45,9 @@ class Keys:
         self.model = folder / "car.model"
         fobprint("train", folder / "data", "-o", self.model, "--model", kind)
 
-    def press(self, name, seed=0, hold_s=0.2):
+    def press(self, name, seed=0, hold_s=0.2, snr_db=40):
         sent = sim.press(self._fobs[name], self._session, seed, hold_s=hold_s)
-        return sim.record(sent, self.receiver, snr_db=40).iq
+        return sim.record(sent, self.receiver, snr_db=snr_db).iq
 
     def noise(self, duration_s):
         scene = sim.Scene(self.receiver, duration_s, session=self._session)
