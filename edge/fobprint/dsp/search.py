@@ -73,7 +73,7 @@ class Search:
         hits_by_tick = self.survey.hits(ticks)
         for tick in ticks:
             self.ticks.keep(tick)
-            if self._watches:
+            if self._watches:  # a span that has run its length need not wait for this tick's hits
                 yield from self._resolve(lambda watch: watch.end_s)
             if (hits := next(hits_by_tick)) and self._sentry:
                 self._sentry.wait_out(max(hits, key=lambda hit: hit.power))
