@@ -138,9 +138,11 @@ def _frame(signal: Complexes, framing: Framing) -> Complexes:
 
 def _spectrum(frames: Complexes, fft_size: int) -> Complexes:
     # If it pads or does not scale, numpy 2 takes a path that is several times slower.
-    padded = np.zeros((len(frames), fft_size), np.complex64)
-    padded[:, : frames.shape[1]] = frames
-    return np.fft.fft(padded, norm="forward").astype(np.complex64, copy=False)
+    if frames.shape[1] < fft_size:
+        padded = np.zeros((len(frames), fft_size), np.complex64)
+        padded[:, : frames.shape[1]] = frames
+        frames = padded
+    return np.fft.fft(frames, norm="forward").astype(np.complex64, copy=False)
 
 
 def _power(spectrum: Complexes, columns: int) -> Floats:
