@@ -43,7 +43,7 @@ class Channel:
         first = max(ticks.oldest, math.floor(from_s / ticks.tick_s))
         self._ticks, self._next = ticks, first
         self._step = step = max(1, int(ticks.rate_hz // LOWEST_RATE_HZ))
-        self.offset_hz, self.rate_hz = offset_hz, ticks.rate_hz / step
+        self.rate_hz = ticks.rate_hz / step
         mixes, shapes = _low_pass(step)
         length, cycles = len(mixes) * step, -offset_hz / ticks.rate_hz
         filled_s = (first * ticks.size + (length - 1) / 2) / ticks.rate_hz

@@ -1,4 +1,4 @@
-"""Complex exponentials, in single precision and several times as fast as numpy's; FFT lengths."""
+"""Complex exponentials in single precision, several times as fast as numpy's; aids to an FFT."""
 
 import math
 
@@ -26,6 +26,12 @@ def tone(cycles: float, length: int, gain: float = 1) -> Complexes:
     coarse, fine = turns[_FINE.size :, None] * np.float32(gain), turns[: _FINE.size]
     samples: Complexes = (coarse * fine).ravel()[:length]
     return samples
+
+
+def hann(size: int) -> Floats:
+    """The periodic one, unlike np.hanning: it spreads a steady offset over just three bins."""
+    window: Floats = np.sin(np.pi * np.arange(size) / size) ** 2
+    return window
 
 
 def quick_size(least: int) -> int:

@@ -52,7 +52,7 @@ def _layout(rate_hz: float) -> _Layout:
 @lru_cache(maxsize=16)
 def _gains(layout: _Layout, step: int, sigma_bins: float | None) -> Complexes:
     size = layout.width // step
-    bins = (np.arange(size, dtype=np.float32) + size // 2) % size - size // 2
+    bins = np.fft.fftfreq(size, 1 / size).astype(np.float32)
     if sigma_bins is None:
         gains = np.minimum((0.5 - np.abs(bins) / size) / EDGE, 1)
     else:
@@ -74,8 +74,8 @@ class Spectrum:
         self._layout = layout = _layout(rate_hz)
         self._bins = Pile((int(room_s * CHANNEL_RATE_HZ / layout.hop) + 2, layout.size), "c8")
         self._whole = 0  # rows that later samples cannot change
-        self.bin_hz = rate_hz / layout.size
-        self.length = 0  # at CHANNEL_RATE_HZ
+        self._bin_hz = rate_hz / layout.size
+        self._length = 0  # at CHANNEL_RATE_HZ
 
     def work_ahead(self, samples: Complexes) -> bool:
         """`samples` are all that there are so far. Returns whether they were worth a turn."""
@@ -86,8 +86,8 @@ class Spectrum:
 
     def end_with(self, samples: Complexes) -> None:
         """Bands are cut from just these, which may be fewer than were seen before."""
-        self.length = len(samples) * self._layout.width // self._layout.size
-        self._transform(samples, math.ceil(self.length / self._layout.hop))
+        self._length = len(samples) * self._layout.width // self._layout.size
+        self._transform(samples, math.ceil(self._length / self._layout.hop))
 
     def _transform(self, samples: Complexes, rows: int) -> None:
         layout, whole = self._layout, min(rows, self._layout.rows_within(len(samples)))
@@ -102,20 +102,23 @@ class Spectrum:
 
     def nearest_hz(self, offset_hz: float) -> float:
         """Where a band asked for at `offset_hz` is really centred."""
-        return round(offset_hz / self.bin_hz) * self.bin_hz
+        return self._bin_at(offset_hz) * self._bin_hz
+
+    def _bin_at(self, offset_hz: float) -> int:
+        return round(offset_hz / self._bin_hz)
 
     def band(self, offset_hz: float, step: int = 1) -> Complexes:
         """Mixed down, at CHANNEL_RATE_HZ / `step`, and flat but for its edges."""
         layout, rows = self._layout, self._rows([offset_hz], step, None)[0]
-        cycles = -round(offset_hz / self.bin_hz) / layout.size
+        cycles = -self._bin_at(offset_hz) / layout.size
         turns = turn(np.array([layout.start(row)[0] * cycles for row in range(len(rows))]))
         samples: Complexes = np.multiply(rows, turns[:, None], dtype=np.complex64).ravel()
-        return samples[: self.length // step]
+        return samples[: self._length // step]
 
     def envelopes(self, offsets_hz: list[float], step: int, sigma_hz: float) -> Floats:
         """One row for each offset: the size of what a Gaussian filter there lets through."""
-        sizes = np.abs(self._rows(offsets_hz, step, sigma_hz / self.bin_hz))
-        return sizes.astype("f4", copy=False).reshape(len(sizes), -1)[:, : self.length // step]
+        sizes = np.abs(self._rows(offsets_hz, step, sigma_hz / self._bin_hz))
+        return sizes.astype("f4", copy=False).reshape(len(sizes), -1)[:, : self._length // step]
 
     def _rows(self, offsets_hz: list[float], step: int, sigma_bins: float | None) -> Complexes:
         """By offset, row and time. Each row has a phase of its own."""
@@ -124,7 +127,7 @@ class Spectrum:
         above, below = size - size // 2, size // 2
         bins = np.empty((len(offsets_hz), rows, size), np.complex64)
         for its_bins, offset_hz in zip(bins, offsets_hz, strict=True):
-            centre = round(offset_hz / self.bin_hz)
+            centre = self._bin_at(offset_hz)
             parts = *self._from(centre, above), *self._from(centre - below, below)
             np.concatenate(parts, axis=1, out=its_bins)
         bins *= _gains(layout, step, sigma_bins)

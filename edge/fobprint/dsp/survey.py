@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fobprint.dsp.floor import Floor
+from fobprint.dsp.fourier import hann
 from fobprint.dsp.ticks import Samples, Ticks, looks_at
 from fobprint.records import Complexes, Floats, Ints
 
@@ -64,9 +65,9 @@ class Survey:
         self._starts = np.arange(looks) * hop + wobble.astype(int)
         self._middles = ((self._starts + bins / 2) / ticks.size).tolist()
         self._flash = FLASH if hop > bins else math.inf
-        hann = np.sin(np.pi * np.arange(bins) / bins) ** 2 / math.sqrt(3 / 8)  # keeps noise power
-        self._window = (hann / ticks.format.full_scale).repeat(2).astype(np.float32)
-        self._dc_gain = float(hann.sum()) / math.sqrt(bins)
+        window = hann(bins) / math.sqrt(3 / 8)  # keeps noise power
+        self._window = (window / ticks.format.full_scale).repeat(2).astype(np.float32)
+        self._dc_gain = float(window.sum()) / math.sqrt(bins)
         self.tone_gain = float(self._dc_gain**2)  # a hit's power for a tone at full scale
         self._average = np.full(looks, 1 / looks, np.float32)
         mu = 4 / math.sqrt(looks)

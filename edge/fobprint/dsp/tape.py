@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from fobprint.dsp.channelize import ROOM_S, Channel
+from fobprint.dsp.fourier import hann
 from fobprint.dsp.pile import Pile
 from fobprint.dsp.spectrum import Spectrum
 from fobprint.records import Complexes, Floats
@@ -19,7 +20,7 @@ FRAME_S = 190e-6  # or up to twice that
 @lru_cache(maxsize=4)
 def _window(size: int) -> Complexes:
     """A Hann window that leaves a tone with its own power in its bin."""
-    window: Floats = np.sin(np.pi * np.arange(size) / size) ** 2 * 2 / math.sqrt(size)
+    window: Floats = hann(size) * 2 / math.sqrt(size)
     return window.astype(np.complex64)  # a real one would be cast on every use
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from fobprint.dsp.fixed import SAMPLES
 from fobprint.dsp.floor import middle, ranked
+from fobprint.dsp.fourier import hann
 from fobprint.dsp.pulses import covered
 from fobprint.records import CHANNEL_RATE_HZ, Floats, Press
 
@@ -17,7 +18,7 @@ CLEARANCE = 14  # samples kept from each edge, for the fob's own tail
 JUST_BEFORE = round(1.8e-3 * CHANNEL_RATE_HZ)
 FEW_CHUNKS, MOST_CHUNKS = 24, 160
 LINE = 2.5  # times the quiet bins
-_WINDOW = (np.sin(np.pi * np.arange(CHUNK) / CHUNK) ** 2 / math.sqrt(3 / 8)).astype(np.float32)
+_WINDOW = (hann(CHUNK) / math.sqrt(3 / 8)).astype(np.float32)
 _BESIDE = np.r_[2:11, -10:-1]  # bins within 80 kHz of the carrier, but not on it
 
 

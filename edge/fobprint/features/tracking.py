@@ -91,7 +91,8 @@ def _wander(iq: Complexes, press: Press, deviation: float) -> tuple[Floats, Floa
     pulse = shortest(press.runs)
     size = int(min(max(pulse / 4, 2), 12))
     count = len(iq) // size
-    mixers = turn(np.outer([1, -1] if deviation else [0], np.arange(size + 1) * deviation))
+    signs = [1, -1] if press.modulation == "fsk" else [0]
+    mixers = turn(np.outer(signs, np.arange(size + 1) * deviation))
     steps = np.zeros(count - 1, np.complex64)
     runs = (press.runs + np.array([int(pulse / 4) + size, 0, 0], np.int32)) // size
     for number, mixer in enumerate(mixers):
